@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT) */
+/*
+ * The interface of /dev/lbr. See lbr(4).
+ *
+ * Each open file is one session, which ends when the file is closed:
+ *
+ *	open -> LBR_IOC_START -> LBR_IOC_ATTACH ... -> LBR_IOC_SNAPSHOT, poll, read
+ *
+ * Structures only ever grow at their end. The ioctl number carries the size
+ * that the caller knows; input fields that the module does not know, reserved
+ * ones included, must be zero. Process and thread IDs are those of the PID
+ * namespace that started the session, and 0 for a task outside it.
+ *
+ * "Privileged" means CAP_PERFMON at LBR_IOC_START, and no confidentiality lockdown.
+ */
+#ifndef _UAPI_HWTELL_LBR_ABI_H
+#define _UAPI_HWTELL_LBR_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/perf_event.h>
+#include <linux/types.h>
+
+#define LBR_DEVICE		"/dev/lbr"
+#define LBR_ABI_VERSION		1
+
+#define LBR_MAX_DEPTH		32	/* branches in a record */
+#define LBR_MAX_SYMBOL		256	/* bytes of a kernel symbol, with its NUL */
+#define LBR_MAX_RECORD		65536	/* bytes of a record: a buffer this big always does */
+#define LBR_MAX_STACK		4096	/* bytes of stack in a crash record */
+#define LBR_MAX_MAPS		128	/* mappings in a crash record */
+#define LBR_MAX_CRASHES		64	/* unread crash records of a session */
+#define LBR_MAX_BUFFER		16384	/* unread trigger records of a session on one CPU */
+#define LBR_DEFAULT_BUFFER	256
+#define LBR_MAX_SESSIONS	1024	/* unprivileged sessions, and as many privileged ones */
+#define LBR_MAX_FOLLOWERS	4	/* sessions on one thread; the last must be privileged */
+
+/*
+ * A filter is a set of perf's PERF_SAMPLE_BRANCH_* bits. With no level it means
+ * USER, or KERNEL in a session with a trigger; with no kind it means ANY.
+ * Without KERNEL, entries to and exits from the kernel are left out.
+ */
+#define LBR_FILTER_LEVELS	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
+#define LBR_FILTER_KINDS	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL |		\
+				 PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |	\
+				 PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_COND |	\
+				 PERF_SAMPLE_BRANCH_CALL)
+
+enum lbr_hardware {
+	LBR_HW_INTEL_LEGACY = 1,
+	LBR_HW_INTEL_ARCH = 2,
+	LBR_HW_AMD_V2 = 3,
+};
+
+/* Which fields of struct perf_branch_entry the hardware fills in. The others are zero. */
+#define LBR_HAS_MISPREDICT	(1U << 0)
+#define LBR_HAS_CYCLES		(1U << 1)
+#define LBR_HAS_TYPE		(1U << 2)
+#define LBR_HAS_TSX		(1U << 3)
+/* @from may be the instruction before the branch, when the CPU fused the two. */
+#define LBR_HAS_FUSED_FROM	(1U << 4)
+
+struct lbr_info {
+	__u32 abi_version;
+	__u32 hardware;		/* enum lbr_hardware */
+	__u32 format;		/* Intel: IA32_PERF_CAPABILITIES[5:0] */
+	__u32 depth;		/* branches that a record can hold on this machine */
+	__u32 features;		/* LBR_HAS_* */
+	__u32 filters;		/* the PERF_SAMPLE_BRANCH_* bits that work here */
+};
+
+enum lbr_scope {
+	LBR_SCOPE_ATTACHED = 0,	/* the threads named by LBR_IOC_ATTACH */
+	LBR_SCOPE_MACHINE = 1,	/* every thread; privileged */
+};
+
+/* Every trigger is privileged. */
+enum lbr_trigger {
+	LBR_TRIGGER_NONE = 0,
+	/* An LBR_RECORD_FUNCTION each time a thread in scope reaches @symbol + @offset. */
+	LBR_TRIGGER_FUNCTION = 1,
+	/* An LBR_RECORD_RETURN each time @symbol returns a value in @ret_min..@ret_max. */
+	LBR_TRIGGER_RETURN = 2,
+	/* An oops or panic prints its branches in the kernel log. Needs LBR_SCOPE_MACHINE. */
+	LBR_TRIGGER_OOPS = 3,
+};
+
+/* An LBR_RECORD_CRASH for each fatal, core-dumping signal. Not together with a trigger. */
+#define LBR_START_CRASHES	(1U << 0)
+/* Only @from and @to of each branch are wanted, which saves a third of the register reads. */
+#define LBR_START_NO_INFO	(1U << 1)
+/* The function returns an int: compare and report the low 32 bits, sign-extended. */
+#define LBR_START_RET_INT	(1U << 2)
+/* Use a kprobe even at offset 0, where ftrace is the default and loses fewer branches. */
+#define LBR_START_KPROBE	(1U << 3)
+
+struct lbr_config {
+	__u32 scope;		/* enum lbr_scope */
+	__u32 trigger;		/* enum lbr_trigger */
+	__u32 flags;		/* LBR_START_* */
+	__u32 filter;
+	__u32 depth;		/* at most LBR_MAX_DEPTH; 0, or more than there is, means all */
+	__u32 buffer;		/* trigger records per CPU, rounded up to 2^n; 0 for the default */
+	__u64 offset;
+	__s64 ret_min;
+	__s64 ret_max;
+	char symbol[LBR_MAX_SYMBOL];	/* "function" or "module:function" */
+};
+
+#define LBR_ATTACH_THREADS	(1U << 0)	/* all threads of the process, now and later */
+#define LBR_ATTACH_CHILDREN	(1U << 1)	/* processes forked from now on, and all theirs */
+
+/*
+ * An unprivileged session loses a thread that executes a set-ID or unreadable
+ * program, or becomes undumpable, unless it is of the process that started it.
+ */
+struct lbr_attach {
+	__s32 tid;		/* 0 for the caller */
+	/*
+	 * An open /proc/TID/mem, which proves the right to trace it. May be -1
+	 * for the caller's own process, and in a privileged session.
+	 */
+	__s32 mem_fd;
+	__u32 flags;		/* LBR_ATTACH_* */
+	__u32 reserved;
+};
+
+/* Asks for one LBR_RECORD_SNAPSHOT of an attached thread, running or not. */
+struct lbr_snapshot {
+	__u64 record;		/* address of a struct lbr_record, with room for the branches */
+	__u32 size;		/* of that room; branches that do not fit are left out */
+	__s32 tid;		/* 0 for the caller */
+};
+
+/* A session that stands in the way of another. */
+struct lbr_holder {
+	__s32 pid;		/* that started it; 0 for the module's "oops" parameter */
+	__u32 scope;
+	__u32 trigger;
+	__u32 filter;		/* 0 if there is no holder */
+	char comm[16];
+};
+
+struct lbr_status {
+	__u64 lost;		/* records dropped so far: no room, or a trigger inside a trigger */
+	__u32 threads;		/* attached and alive */
+	__u32 revoked;		/* threads dropped because they may no longer be seen */
+	__u32 missed;		/* new threads that could not be followed for want of memory */
+	__u32 filter;		/* with the defaults filled in; 0 before LBR_IOC_START */
+	struct lbr_holder holder;	/* of this file's last EBUSY */
+};
+
+enum lbr_record_type {
+	LBR_RECORD_SNAPSHOT = 1,	/* @ip: where the thread is in user space, 0 if not known */
+	LBR_RECORD_CRASH = 2,		/* @ip: where the signal struck; @value: the signal */
+	LBR_RECORD_FAULT = 3,		/* the same, inside LBR_SECTION_FAULT only */
+	LBR_RECORD_FUNCTION = 4,	/* @ip: the probed address */
+	LBR_RECORD_RETURN = 5,		/* @ip: where it returns to; @value: what it returned */
+};
+
+/*
+ * The branches of a record are always consecutive and end at its event: what
+ * came before a gap is dropped. This says why they reach no further back.
+ */
+enum lbr_gap {
+	LBR_GAP_NONE = 0,	/* the ring or the record is full */
+	LBR_GAP_START = 1,	/* the thread, or its recording, began here */
+	LBR_GAP_EXEC = 2,	/* the program began here */
+	LBR_GAP_SWITCH = 3,	/* a context switch, across which this session keeps nothing */
+	LBR_GAP_PERF = 4,	/* perf had the hardware; with no branches, it still has */
+	LBR_GAP_DISPLACED = 5,	/* a session with another filter had it, or still has */
+	LBR_GAP_VCPU = 6,	/* the thread ran a virtual machine */
+	LBR_GAP_RESET = 7,	/* the hardware was stopped or cleared: sleep, a debug trap, perf */
+};
+
+/* The filter hides where the capture began, so its branches may come first in spite of @skip. */
+#define LBR_RECORD_UNTRIMMED	(1U << 0)
+/* The thread was on a CPU when another one took this snapshot. */
+#define LBR_RECORD_RUNNING	(1U << 1)
+
+/*
+ * read() returns whole records, oldest first. It fails with EMSGSIZE if the
+ * first does not fit, and returns 0, as poll() gives POLLHUP, once all is read
+ * and the last attached thread has gone. A crash can be read by the time wait()
+ * reports it. Skip records and sections of unknown type.
+ *
+ * The header is followed by @nr struct perf_branch_entry, newest first, and then
+ * by sections up to @size. Every size is a multiple of 8.
+ */
+struct lbr_record {
+	__u32 size;		/* of everything, in bytes */
+	__u16 type;		/* enum lbr_record_type */
+	__u16 flags;		/* LBR_RECORD_UNTRIMMED, LBR_RECORD_RUNNING */
+	__u8 nr;
+	__u8 skip;		/* how many of the newest branches were spent on the capture */
+	__u8 gap;		/* enum lbr_gap */
+	__u8 reserved;
+	__u32 filter;
+	__s32 pid;
+	__s32 tid;
+	__u32 cpu;
+	__u32 lost;		/* records dropped since the previous one from this source */
+	__u64 time;		/* CLOCK_MONOTONIC, in nanoseconds */
+	__u64 ip;
+	__s64 value;
+	char comm[16];		/* of the thread; ends in NUL, and is otherwise any bytes */
+};
+
+enum lbr_section_type {
+	LBR_SECTION_SIGNAL = 1,	/* struct lbr_signal; in every crash and fault */
+	/*
+	 * A whole LBR_RECORD_FAULT follows the section's header: an earlier
+	 * fault whose handler was still running at the crash, or had returned
+	 * only to fault at the same place. The crash's mappings cover it too.
+	 */
+	LBR_SECTION_FAULT = 2,
+	LBR_SECTION_STACK = 3,	/* struct lbr_stack */
+	LBR_SECTION_MAP = 4,	/* struct lbr_map, one for each mapping */
+};
+
+struct lbr_section {
+	__u32 type;
+	__u32 size;		/* with this header */
+};
+
+/* Registers in the order of their DWARF numbers. */
+enum lbr_reg {
+	LBR_REG_AX, LBR_REG_DX, LBR_REG_CX, LBR_REG_BX, LBR_REG_SI, LBR_REG_DI, LBR_REG_BP,
+	LBR_REG_SP, LBR_REG_R8, LBR_REG_R9, LBR_REG_R10, LBR_REG_R11, LBR_REG_R12, LBR_REG_R13,
+	LBR_REG_R14, LBR_REG_R15, LBR_REG_IP, LBR_NR_REGS
+};
+
+struct lbr_signal {
+	struct lbr_section section;
+	__s32 signo;
+	__s32 code;		/* si_code */
+	__u64 addr;		/* si_addr of a fault, otherwise 0 */
+	__s32 sender;		/* si_pid of a signal that a process sent, otherwise 0 */
+	__u32 uid;		/* the thread's real user ID */
+	__u32 trap;		/* a fault's exception vector: 13 is #GP, 14 a page fault */
+	__u32 error;		/* and its error code */
+	__u64 regs[LBR_NR_REGS];
+	char process[16];	/* the name of the main thread */
+};
+
+/* As much of the stack as was in memory, from the stack pointer or the next page up. */
+struct lbr_stack {
+	struct lbr_section section;
+	__u64 start;
+	__u8 data[];
+};
+
+#define LBR_MAP_READ		(1U << 0)
+#define LBR_MAP_WRITE		(1U << 1)
+#define LBR_MAP_EXEC		(1U << 2)
+#define LBR_MAP_STACK		(1U << 3)	/* grows down */
+#define LBR_MAP_MAIN		(1U << 4)	/* of the program's own file */
+
+/*
+ * A crash lists, in no order, the mappings that hold its instruction pointer,
+ * stack, fault address and branches, then the code that words of its stack point
+ * to. Any of the former that is in none of them was unmapped.
+ */
+struct lbr_map {
+	struct lbr_section section;
+	__u64 start;
+	__u64 end;
+	__u64 offset;		/* in the file, in bytes */
+	__u64 inode;		/* with @major and @minor, as in /proc/PID/maps */
+	__u32 major;
+	__u32 minor;
+	__u32 flags;		/* LBR_MAP_* */
+	__u32 reserved;
+	char path[];		/* as the reader sees it, a name such as "[vdso]", or empty */
+};
+
+/*
+ * Errors, besides EFAULT and ENOMEM:
+ *
+ * EINVAL	unknown flag, or fields that do not go together
+ * E2BIG	a field that this module does not know is set
+ * ERANGE	@depth or @buffer is past its limit
+ * EOPNOTSUPP	the hardware lacks the filter, or the kernel what the trigger needs
+ * EACCES	the request needs privilege
+ * EPERM	no proof of the right to trace the thread, or that right was lost
+ * EBUSY	a session with another filter is in the way: see &lbr_status.holder
+ * EADDRINUSE	Intel PT or BTS is in use, and excludes LBR on this CPU
+ * EUSERS	LBR_MAX_SESSIONS or LBR_MAX_FOLLOWERS is reached
+ * EALREADY	the session has been started before
+ * ENOTCONN	the session has not been started
+ * ESRCH	no such thread, or it is not attached
+ * ENXIO	no such kernel function
+ * ENOTUNIQ	several kernel functions have that name
+ * EILSEQ	that place cannot be probed, or is not the start of an instruction
+ * EMSGSIZE	the buffer is too small for the record
+ */
+#define LBR_IOC_MAGIC		0xbd
+#define LBR_IOC_INFO		_IOR(LBR_IOC_MAGIC, 0x40, struct lbr_info)
+#define LBR_IOC_START		_IOW(LBR_IOC_MAGIC, 0x41, struct lbr_config)
+#define LBR_IOC_ATTACH		_IOW(LBR_IOC_MAGIC, 0x42, struct lbr_attach)
+#define LBR_IOC_SNAPSHOT	_IOW(LBR_IOC_MAGIC, 0x43, struct lbr_snapshot)
+#define LBR_IOC_STATUS		_IOR(LBR_IOC_MAGIC, 0x44, struct lbr_status)
+
+#endif
