@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef HWTELL_VERSION_H
+#define HWTELL_VERSION_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The version of the library that the program runs with, such as "0.1.0". */
+const char *hwtell_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

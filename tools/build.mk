@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+# libhwtell and the hwtell command, built into $(O).
+
+VERSION := $(subst ",,$(shell sed -n s/^PACKAGE_VERSION=//p dkms.conf))
+SONAME := libhwtell.so.0
+
+CFLAGS ?= -O2 -g
+override CPPFLAGS += -D_GNU_SOURCE -DHWTELL_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+
+lib-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/*.c))
+cli-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/cli/*.c tools/cli/*/*.c))
+cli-libs := -ldw -lelf -liberty -lcapstone -lsmartcols -ljson-c -lmnl -lkmod -lm
+
+tools: $(O)/bin/hwtell $(O)/lib/libhwtell.a $(O)/lib/$(SONAME)
+
+$(lib-objs): override CFLAGS += -fPIC
+$(cli-objs): override CPPFLAGS += -Itools/cli
+
+$(O)/%.o: %.c dkms.conf
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(O)/lib/libhwtell.a: $(lib-objs)
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+$(O)/lib/$(SONAME): $(lib-objs) tools/lib/libhwtell.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,defs \
+		-Wl,--version-script=tools/lib/libhwtell.map $(lib-objs) -o $@
+
+$(O)/bin/hwtell: $(cli-objs) $(O)/lib/libhwtell.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(cli-libs) -o $@
+
+-include $(lib-objs:.o=.d) $(cli-objs:.o=.d)
+
+.PHONY: tools
+.DELETE_ON_ERROR:

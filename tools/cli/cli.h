@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of the hwtell command share. */
+#ifndef HWTELL_CLI_H
+#define HWTELL_CLI_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+#define EXIT_MISUSE	2	/* argp exits with it too */
+
+struct json_object;
+
+struct command {
+	const char *name;
+	const char *summary;
+	/* argv[0] is the whole command, such as "hwtell lbr run". Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+/* Runs the command that argv[1] names. @commands ends with an empty entry. */
+int command_dispatch(const struct command *commands, const char *doc, int argc, char **argv);
+
+int cmd_lbr(int argc, char **argv);
+int cmd_pmu(int argc, char **argv);
+int cmd_ecn(int argc, char **argv);
+
+/* Each returns 0 or a negative errno, and one line on what it found. */
+int lbr_known_answer(char *report, size_t size);
+int pmu_known_answer(char *report, size_t size);
+int ecn_known_answer(char *report, size_t size);
+
+/* Loads a module if need be. Returns 0, or a negative errno after printing cause and remedy. */
+int module_require(const char *name);
+
+/* Returns @pointer, or exits if an allocation gave NULL. */
+void *must(void *pointer);
+
+/* A copy to free, with control characters and invalid UTF-8 written as \xNN. */
+char *text_escape(const char *text);
+
+/* A JSON string from a user's text, escaped as text_escape() does. */
+struct json_object *json_text(const char *text);
+
+/* Prints @object on one line, and frees it. */
+void json_print(FILE *out, struct json_object *object);
+
+#endif
