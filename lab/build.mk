@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# The programs that guests of one architecture run, and QEMU's plugins. lab/build calls it.
+
+O := build/$(ARCH)
+CFLAGS := -O2 -g -Werror
+ifeq ($(ARCH),arm64)
+CC := aarch64-linux-gnu-gcc --sysroot=$(HWTELL_LAB)/trees/arm64
+AR := aarch64-linux-gnu-ar
+endif
+
+include tools/build.mk
+
+# The newest source: for libperf, and for kselftest's harness.
+KSRC := $(HWTELL_LAB)/sources/newest
+parts := lab $(filter-out $(if $(filter arm64,$(ARCH)),lbr,pmu),$(PARTS))
+sources := $(wildcard $(parts:%=selftests/%/*.c) $(parts:%=bench/%/*.c))
+programs := $(patsubst %.c,$(O)/%,$(filter-out %.bpf.c,$(sources)))
+
+# A part's own rules may add to $(programs), or take from it.
+include $(wildcard $(parts:%=selftests/%/*.mk) $(parts:%=bench/%/*.mk))
+
+programs: tools $(programs)
+
+$(O)/selftests/% $(O)/bench/%: private override CPPFLAGS += -isystem $(KSRC)/tools/testing/selftests
+
+define link-program
+@mkdir -p $(@D)
+$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MF $@.d $(LDFLAGS) $< $(filter %.o,$^) $(filter %.a,$^) \
+	$(LDLIBS) -o $@
+endef
+
+$(O)/selftests/%: selftests/%.c $(O)/lib/libhwtell.a ; $(link-program)
+$(O)/bench/%: bench/%.c $(O)/lib/libhwtell.a ; $(link-program)
+
+# Plugins run in QEMU, on the host.
+define link-plugin
+@mkdir -p $(@D)
+gcc -O2 -g -Wall -Werror -shared -fPIC -fvisibility=hidden -flto -isystem $(HWTELL_LAB)/include \
+	$$(pkgconf --cflags glib-2.0) $(filter %.c,$^) -o $@
+endef
+
+plugins := $(if $(wildcard lab/model/*.c),build/amd64/lab/model.so) \
+	$(if $(wildcard bench/pmu/plugin/*.c),build/amd64/bench/pmu/plugin.so)
+programs: $(plugins)
+build/amd64/lab/model.so: $(wildcard lab/model/*.[ch]) ; $(link-plugin)
+build/amd64/bench/pmu/plugin.so: $(wildcard bench/pmu/plugin/*.[ch]) ; $(link-plugin)
+
+-include $(wildcard $(O)/selftests/*/*.d $(O)/bench/*/*.d)
+
+.PHONY: programs
