@@ -21,7 +21,7 @@ static const struct command commands[] = {
 
 int main(int argc, char **argv)
 {
-	static char name[] = "hwtell";
+	char name[] = "hwtell";
 	int status;
 
 	/* Results are UTF-8 in any locale, as JSON and the journal need. */
