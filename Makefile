@@ -7,11 +7,35 @@ O ?= build/native
 all: modules tools
 
 include tools/build.mk
+include tools/install.mk
 
 modules:
 	@test -e $(KDIR)/Makefile || { echo "There are no kernel headers in $(KDIR):" \
 		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+# The release that the headers are for, which need not be the running one.
+release = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
+
+install: install-tools install-modules
+ifeq ($(DESTDIR),)
+	groupadd --force --system hwtell
+	ldconfig
+	depmod $(release)
+endif
+
+install-modules: modules
+	install -Dm644 -t $(DESTDIR)/lib/modules/$(release)/updates $$(sed 's/\.k\?o$$/.ko/' modules.order)
+
+# The source that DKMS builds from.
+install-dkms:
+	for file in dkms.conf Kbuild dkms/build dkms/notice.c $$(find *_mod compat include -type f \
+			\( -name '*.[chS]' -o -name Kbuild -o -name '*.mk' \) ! -name '*.mod.c'); do \
+		install -Dm644 $$file $(DESTDIR)/usr/src/hwtell-$(VERSION)/$$file || exit; \
+	done
+
+deb:
+	@$(lab) debian/build
 
 clean:
 	rm -rf build compat/probes/*.probe
@@ -42,4 +66,10 @@ lint:
 bench:
 	@$(lab) bench/run $(ONLY)
 
-.PHONY: all modules clean demo test test-long test-debug lint bench
+kunit:
+	$(MAKE) -f kunit/modules.mk KDIR=$(KDIR) OUT=build/kunit-$(release) SUITES_ONLY=1 \
+		$(if $(ONLY),PARTS=$(ONLY))
+	@kunit/run-all build/kunit-$(release)
+
+.PHONY: all modules install install-modules install-dkms deb clean
+.PHONY: demo test test-long test-debug lint bench kunit

@@ -4,7 +4,8 @@
 include $(src)/product.Kbuild
 
 modules := $(obj-m)
-parts := $(foreach p,$(PARTS),$(if $(findstring $p,$(modules)),$p)) lab
+parts := $(foreach p,$(PARTS),$(if $(findstring $p,$(modules)),$p)) \
+	$(if $(SUITES_ONLY),,lab)
 dirs := $(foreach p,$(parts),kunit/$p/ $(if $(SUITES_ONLY),,selftests/$p/kmod/ bench/$p/kmod/ \
 	$(foreach m,$(modules),$(if $(findstring $p,$m),$m))))
 

@@ -10,7 +10,8 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-f
 
 lib-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/*.c))
 cli-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/cli/*.c tools/cli/*/*.c))
-cli-libs := -ldw -lelf -liberty -lcapstone -lsmartcols -ljson-c -lmnl -lkmod -lm
+CAPSTONE ?= -lcapstone
+cli-libs := -ldw -lelf -liberty $(CAPSTONE) -lsmartcols -ljson-c -lmnl -lkmod -lm
 
 tools: $(O)/bin/hwtell $(O)/lib/libhwtell.a $(O)/lib/$(SONAME)
 
