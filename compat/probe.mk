@@ -24,7 +24,7 @@ $(probe-results): $(compat-obj)probes/%.$(KERNELRELEASE).probe: $(compat-src)pro
 
 # One clear line, in place of the compiler's many.
 unmet := $(strip $(foreach o,$(needs),$(if $(CONFIG_$o),,CONFIG_$o)))
-refuse = { echo "hwtell: $(obj-m:.o=) needs $1" >&2; exit 1; }
+refuse = { echo "hwtell: $(basename $(notdir $(obj-m))) needs $1" >&2; exit 1; }
 PHONY += kernel-suffices
 kernel-suffices: $(probe-results)
 	$(Q)test -s $< || $(call refuse,Linux 6.1 or later and its complete headers)

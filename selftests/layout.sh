@@ -4,7 +4,8 @@
 
 # layout_holds MODULE STRUCT BYTES HOT_FIELD...
 layout_holds() {
-	pahole -C "$2" "$1" | awk -v limit="$3" -v hot="${*:4}" '
+	# With -C, pahole complains even when it finds the structure.
+	pahole -F dwarf -C "$2" "$1" 2>/dev/null | awk -v limit="$3" -v hot="${*:4}" '
 		function fault(text) { print text; failed = 1 }
 		BEGIN { split(hot, names); for (i in names) wanted[names[i]] }
 		/XXX [0-9]+ (bytes?|bits?) hole/ { fault("a hole follows " name) }
