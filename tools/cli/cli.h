@@ -24,8 +24,15 @@ int command_dispatch(const struct command *commands, const char *doc, int argc, 
 int cmd_lbr(int argc, char **argv);
 int cmd_pmu(int argc, char **argv);
 int cmd_ecn(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
 
-/* Each returns 0 or a negative errno, and one line on what it found. */
+/*
+ * For doctor, with the module loaded. Each returns 0 or a negative errno, and one line:
+ * what the machine offers, or how a test of a few seconds on it went.
+ */
+int lbr_describe(char *report, size_t size);
+int pmu_describe(char *report, size_t size);
+int ecn_describe(char *report, size_t size);
 int lbr_known_answer(char *report, size_t size);
 int pmu_known_answer(char *report, size_t size);
 int ecn_known_answer(char *report, size_t size);

@@ -16,6 +16,7 @@ static const struct command commands[] = {
 	{ "lbr", "the last branches of a thread, a crash or the kernel", cmd_lbr },
 	{ "pmu", "arm64 counters, read with no system call", cmd_pmu },
 	{ "ecn", "congestion control for Soft-RoCE", cmd_ecn },
+	{ "doctor", "what works on this machine, and how to mend the rest", cmd_doctor },
 	{}
 };
 

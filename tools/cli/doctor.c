@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+/* hwtell doctor: for each module, what it offers here, or what stands in its way. */
+#include <argp.h>
+#include <errno.h>
+#include <glob.h>
+#include <json-c/json.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "machine.h"
+#include "module.h"
+
+#pragma weak lbr_describe
+#pragma weak pmu_describe
+#pragma weak ecn_describe
+#pragma weak lbr_known_answer
+#pragma weak pmu_known_answer
+#pragma weak ecn_known_answer
+
+#define REPORT_SIZE 512
+
+struct part {
+	const char *name, *module;
+	/* What a loaded module still needs before this user can use it. */
+	int (*ready)(struct diagnosis *d);
+	int (*describe)(char *report, size_t size);
+	int (*known_answer)(char *report, size_t size);
+};
+
+struct finding {
+	struct diagnosis fault;
+	char offers[REPORT_SIZE], test[REPORT_SIZE];
+};
+
+struct options {
+	bool test, json;
+	unsigned int parts;	/* a bit for each that was named */
+};
+
+static int device_ready(const char *device, struct diagnosis *d)
+{
+	const struct passwd *user = getpwuid(getuid());
+	struct stat node;
+
+	if (stat(device, &node)) {
+		diagnose(d, -errno, "the module is loaded, but %s is missing", device);
+		return prescribe(d, "in a container, pass the device in");
+	}
+	if (!access(device, R_OK))
+		return 0;
+	diagnose(d, -EACCES, "you have no permission to open %s", device);
+	if (!(node.st_mode & S_IRGRP))
+		return prescribe(d, "sudo chgrp hwtell %s && sudo chmod 660 %s, as 60-hwtell.rules does",
+				 device, device);
+	return prescribe(d, "sudo usermod -aG hwtell %s, then log in again",
+			 user ? user->pw_name : "USER");
+}
+
+static int lbr_ready(struct diagnosis *d)
+{
+	return device_ready("/dev/lbr", d);
+}
+
+static int pmu_ready(struct diagnosis *d)
+{
+	return device_ready("/dev/armpmu", d);
+}
+
+static int ecn_ready(struct diagnosis *d)
+{
+	glob_t devices = {};
+	bool found = false;
+
+	glob("/sys/class/infiniband/*/node_desc", 0, NULL, &devices);
+	for (size_t i = 0; i < devices.gl_pathc; i++)
+		found |= !strcmp(first_line("%s", devices.gl_pathv[i]), "rxe");
+	globfree(&devices);
+	if (found)
+		return 0;
+	diagnose(d, -ENODEV, "there is no Soft-RoCE device to act on");
+	return prescribe(d, "sudo rdma link add rxe0 type rxe netdev INTERFACE");
+}
+
+static const struct part parts[] = {
+	{ "lbr", "lbr_mod", lbr_ready, lbr_describe, lbr_known_answer },
+	{ "pmu", "armpmu_mod", pmu_ready, pmu_describe, pmu_known_answer },
+	{ "ecn", "rxe_ecn_mod", ecn_ready, ecn_describe, ecn_known_answer },
+};
+
+static int examine_loaded(const struct part *part, bool test, struct finding *f)
+{
+	int error = module_check_fresh(part->module, &f->fault) ?: part->ready(&f->fault);
+	char report[REPORT_SIZE] = "";
+
+	if (error)
+		return error;
+	error = part->describe(report, sizeof(report));
+	if (error)
+		return diagnose(&f->fault, error, "%s", report);
+	memcpy(f->offers, report, sizeof(report));
+	if (!test)
+		return 0;
+	error = part->known_answer(report, sizeof(report));
+	if (error)
+		return diagnose(&f->fault, error, "the test failed: %s", report);
+	memcpy(f->test, report, sizeof(report));
+	return 0;
+}
+
+/* Leaves the module as it found it: a look must not turn congestion control on. */
+static void examine(const struct part *part, bool test, struct finding *f)
+{
+	bool was_loaded = module_is_loaded(part->module);
+
+	if (module_load(part->module, &f->fault))
+		return;
+	examine_loaded(part, test, f);
+	if (!was_loaded)
+		module_unload(part->module);
+}
+
+static void add_text(struct json_object *object, const char *key, const char *text)
+{
+	if (text && *text)
+		json_object_object_add(object, key, json_text(text));
+}
+
+static struct json_object *finding_json(const struct part *part, const struct finding *f)
+{
+	struct json_object *object = must(json_object_new_object());
+
+	add_text(object, "module", part->module);
+	add_text(object, "status", f->fault.inapplicable ? "n/a" : f->fault.error ? "fault" : "ok");
+	add_text(object, "offers", f->offers);
+	add_text(object, "test", f->test);
+	add_text(object, "cause", f->fault.cause);
+	add_text(object, "remedy", f->fault.remedy);
+	return object;
+}
+
+/* What a bug report needs, and nothing that names the machine or its users. */
+static struct json_object *machine_json(void)
+{
+	struct json_object *object = must(json_object_new_object());
+
+	add_text(object, "hwtell", HWTELL_VERSION);
+	add_text(object, "kernel", machine()->release);
+	add_text(object, "arch", machine()->machine);
+	add_text(object, "cpu", cpu_identity());
+	add_text(object, "lockdown", lockdown_mode());
+	return object;
+}
+
+static void print_text(struct json_object *facts, struct json_object *modules)
+{
+	json_object_object_foreach(facts, fact, value)
+		printf("%-12s %s\n", fact, json_object_get_string(value));
+
+	for (size_t i = 0; i < json_object_array_length(modules); i++) {
+		json_object_object_foreach(json_object_array_get_idx(modules, i), key, field) {
+			const char *text = json_object_get_string(field);
+
+			if (!strcmp(key, "module"))
+				printf("\n%-12s ", text);
+			else if (!strcmp(key, "status"))
+				puts(text);
+			else
+				printf("  %-10s %s\n", key, text);
+		}
+	}
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	switch (key) {
+	case 't':
+		options->test = true;
+		return 0;
+	case 'j':
+		options->json = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+			if (!strcasecmp(arg, parts[i].name) || !strcasecmp(arg, parts[i].module)) {
+				options->parts |= 1U << i;
+				return 0;
+			}
+		}
+		argp_error(state, "'%s' is not one of lbr, pmu and ecn", text_escape(arg));
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+int cmd_doctor(int argc, char **argv)
+{
+	static const struct argp_option help[] = {
+		{ "test", 't', NULL, 0, "Also check each module against a known answer" },
+		{ "json", 'j', NULL, 0, "Print JSON" },
+		{}
+	};
+	static const struct argp argp = { help, parse, "[lbr|pmu|ecn...]",
+		"Say what works on this machine, and how to mend the rest.\v"
+		"Exits with 1 if a module has a fault, or if one that you named does not apply." };
+	struct json_object *report = machine_json();
+	struct json_object *modules = must(json_object_new_array());
+	struct options options = {};
+	bool failed = false;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		struct finding f = {};
+
+		if (options.parts && !(options.parts & 1U << i))
+			continue;
+		examine(&parts[i], options.test, &f);
+		failed |= f.fault.error && (options.parts || !f.fault.inapplicable);
+		json_object_array_add(modules, finding_json(&parts[i], &f));
+	}
+
+	if (!options.json)
+		print_text(report, modules);
+	json_object_object_add(report, "modules", modules);
+	if (options.json)
+		json_print(stdout, report);
+	else
+		json_object_put(report);
+	return failed;
+}
