@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ARMPMU_CPU_H
+#define ARMPMU_CPU_H
+
+#include <linux/irq_work.h>
+#include <hwtell/kernel/armpmu.h>
+
+#include "plan.h"
+
+/* PMUSERENR_EL0 */
+#define ARMPMU_EL0_ALL		BIT(0)	/* EN: only KVM sets it, while a vCPU is loaded */
+#define ARMPMU_EL0_CYCLES	BIT(2)	/* CR */
+#define ARMPMU_EL0_EVENTS	BIT(3)	/* ER */
+
+/* The events of a reader or a raw thread. Constant, and shared by all who chose the same. */
+struct armpmu_set {
+	u64 id;			/* never reused, and never zero */
+	unsigned long counters;
+	u32 type[ARMPMU_NR_SLOTS];
+};
+
+/*
+ * A thread's view of the counters. Changed on the thread's CPU with interrupts masked.
+ * While the thread is switched out, the page's offsets hold its counts.
+ */
+struct armpmu_reader {
+	u64 key;		/* of its set on its last core type */
+	struct hwtell_pmu_page *page;
+	const struct armpmu_set *set;
+	u32 nr_lanes;
+	u32 access;		/* the bits of PMUSERENR_EL0 that it needs */
+};
+
+/* Changed by its own CPU with interrupts masked, or by anyone while it is offline. */
+struct armpmu_cpu {
+	u64 key;				/* of the set that the lanes count, or 0 */
+	struct armpmu_reader *reader;		/* the current task's, or NULL */
+	struct armpmu_reader *raw;		/* likewise, with no page */
+	u32 access;				/* what those two need in PMUSERENR_EL0 */
+	u16 core_type;
+	u16 asleep;				/* why the registers must be left alone */
+	struct irq_work rewind;
+	struct armpmu_window window[ARMPMU_NR_SLOTS];
+	u32 users[ARMPMU_NR_SLOTS];		/* that need the counter even without a reader */
+	u32 wide;				/* event counters have 64 bits */
+};
+
+DECLARE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
+
+void armpmu_cpu_init(void);
+void armpmu_cpu_exit(void);
+
+/* Callers hold CPU hotplug off, and exclude one another. */
+int armpmu_cpu_borrow(unsigned long counters);
+unsigned long armpmu_cpu_borrowed(void);
+void armpmu_cpu_add_users(unsigned int counter, u32 type, int users);
+
+/* For this CPU, with interrupts masked. */
+void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type);
+void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set);
+void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader);
+void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu);
+
+/*
+ * For a few instructions that touch only this module's state. Unlike local_irq_save(), it
+ * masks pseudo-NMIs too, and costs three instructions.
+ */
+static __always_inline unsigned long armpmu_mask_all(void)
+{
+	unsigned long daif = read_sysreg(daif);
+
+	asm volatile("msr daifset, #3" ::: "memory");
+	return daif;
+}
+
+static __always_inline void armpmu_unmask_all(unsigned long daif)
+{
+	asm volatile("msr daif, %0" :: "r" (daif) : "memory");
+}
+
+/*
+ * Adds to what arm_pmuv3 has opened. While KVM has a vCPU loaded the register is the
+ * guest's, and thread.c calls this again on the way back to user space. That return is
+ * also what makes the write take effect.
+ */
+static __always_inline void armpmu_open_access(u32 access)
+{
+	u64 now = read_sysreg(pmuserenr_el0);
+
+	if (likely(!(now & ARMPMU_EL0_ALL)))
+		write_sysreg(now | access, pmuserenr_el0);
+}
+
+/* The lanes in turn, unrolled so that each is a constant. */
+#define armpmu_for_each_lane(lane, reader)					\
+	_Pragma("GCC unroll 8")							\
+	for (unsigned int lane = 0, nr__ = (reader)->nr_lanes;			\
+	     lane < ARMPMU_NR_COUNTERS; lane++)					\
+		if (lane == nr__) break; else
+
+/* Turns the reader's counts into offsets from this CPU's registers. */
+static __always_inline void armpmu_reader_resume(const struct armpmu_reader *reader)
+{
+	struct hwtell_pmu_page *page = reader->page;
+	u64 tag = page->owner | (u16)++page->seq;
+
+	if (reader->access & ARMPMU_EL0_CYCLES) {
+		page->cycles.offset -= read_sysreg(pmccntr_el0);
+		page->cycles.tag = tag;
+	}
+	armpmu_for_each_lane(lane, reader) {
+		page->counter[lane].offset -= (s32)armpmu_read_register(lane);
+		page->counter[lane].tag = tag;
+	}
+}
+
+/* And back. */
+static __always_inline void armpmu_reader_pause(const struct armpmu_reader *reader)
+{
+	struct hwtell_pmu_page *page = reader->page;
+
+	if (reader->access & ARMPMU_EL0_CYCLES)
+		page->cycles.offset += read_sysreg(pmccntr_el0);
+	armpmu_for_each_lane(lane, reader)
+		page->counter[lane].offset += (s32)armpmu_read_register(lane);
+}
+
+#endif

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /dev/armpmu. Whoever can open it may count user-mode cycles, on the cycle counter alone.
+ * Everything else needs CAP_PERFMON, because access to one event counter is access to all.
+ */
+
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "dev.h"
+#include "pool.h"
+#include "stock.h"
+#include "thread.h"
+
+/* A file starts one reader, and maps it once. */
+struct armpmu_file {
+	unsigned long starting;		/* bit 0 is taken by the one HWTELL_PMU_START */
+	struct armpmu_thread *thread;	/* set once */
+	struct mm_struct *mm;		/* that mapped the page; only ever compared */
+};
+
+/* What a forked child finds in place of its parent's page. */
+static struct page *blank_page;
+
+static int get_info(struct hwtell_pmu_info __user *arg)
+{
+	struct hwtell_pmu_info info = { .nr_core_types = armpmu_nr_cores };
+	unsigned int type;
+
+	for (type = 0; type < armpmu_nr_cores; type++) {
+		const struct armpmu_core *core = &armpmu_cores[type];
+		struct hwtell_pmu_core_type *out = &info.core_types[type];
+
+		strscpy(out->name, core->name, sizeof(out->name));
+		out->version = core->version;
+		out->nr_counters = core->nr_counters;
+		out->counter_bits = core->version >= ARMPMU_V3P5 ? 64 : 32;
+	}
+	armpmu_thread_reap();
+	armpmu_pool_info(&info);
+	info.nr_threads = armpmu_thread_count();
+	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __user *arg)
+{
+	struct hwtell_pmu_request request;
+	struct armpmu_thread *thread;
+	bool cycles_only;
+
+	if (copy_from_user(&request, arg, sizeof(request)))
+		return -EFAULT;
+	if (!armpmu_request_valid(&request))
+		return -EINVAL;
+	cycles_only = armpmu_request_is_user_cycles(&request);
+	if (!cycles_only && !perfmon_capable())
+		return -EPERM;
+	if (test_and_set_bit(0, &state->starting))
+		return -EEXIST;
+
+	thread = armpmu_thread_start_reader(&request, cycles_only);
+	if (IS_ERR(thread)) {
+		clear_bit(0, &state->starting);
+		return copy_to_user(arg, &request, sizeof(request)) ? -EFAULT : PTR_ERR(thread);
+	}
+	/* Pairs with armpmu_mmap(). */
+	smp_store_release(&state->thread, thread);
+	return 0;
+}
+
+static int start_raw(const struct hwtell_pmu_raw_request __user *arg)
+{
+	struct hwtell_pmu_raw_request request;
+
+	if (copy_from_user(&request, arg, sizeof(request)))
+		return -EFAULT;
+	if (!armpmu_modes_valid(request.modes) || !(request.modes & HWTELL_PMU_USER) ||
+	    memchr_inv(request.reserved, 0, sizeof(request.reserved)))
+		return -EINVAL;
+	if (request.modes != HWTELL_PMU_USER && !perfmon_capable())
+		return -EPERM;
+	return armpmu_thread_start_raw(request.modes);
+}
+
+static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	switch (command) {
+	case HWTELL_PMU_GET_INFO:
+		return get_info((void __user *)arg);
+	case HWTELL_PMU_START:
+		return start_reader(file->private_data, (void __user *)arg);
+	case HWTELL_PMU_START_RAW:
+		return start_raw((void __user *)arg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+/* The owner's page is put in by mmap(), so only a child's wiped copy faults. */
+static vm_fault_t armpmu_vm_fault(struct vm_fault *vmf)
+{
+	get_page(blank_page);
+	vmf->page = blank_page;
+	return 0;
+}
+
+/* Forked children hold the file too, so the reader cannot wait for its release. */
+static void armpmu_vm_close(struct vm_area_struct *vma)
+{
+	struct armpmu_file *state = vma->vm_file->private_data;
+
+	if (vma->vm_mm == state->mm)
+		armpmu_thread_end_reader(state->thread);
+}
+
+/* A move would look like a close, and leave a page that promises access. */
+static int armpmu_vm_may_move(struct vm_area_struct *vma)
+{
+	return -EINVAL;
+}
+
+static const struct vm_operations_struct armpmu_vm_ops = {
+	.fault = armpmu_vm_fault,
+	.close = armpmu_vm_close,
+	.mremap = armpmu_vm_may_move,
+};
+
+static int armpmu_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct armpmu_file *state = file->private_data;
+	/* Pairs with start_reader(). */
+	struct armpmu_thread *thread = smp_load_acquire(&state->thread);
+	int err;
+
+	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
+		return -EACCES;
+	if (!thread || vma->vm_pgoff || vma_pages(vma) != 1)
+		return -EINVAL;
+	if (this_cpu_read(armpmu_cpus.reader) != &thread->reader || state->mm)
+		return -EPERM;
+
+	vm_flags_mod(vma, VM_WIPEONFORK | VM_DONTEXPAND, VM_MAYWRITE | VM_MAYEXEC);
+	err = vm_insert_page(vma, vma->vm_start, virt_to_page(thread->reader.page));
+	if (err)
+		return err;
+	state->mm = vma->vm_mm;
+	vma->vm_ops = &armpmu_vm_ops;
+	return 0;
+}
+
+static int armpmu_open(struct inode *inode, struct file *file)
+{
+	file->private_data = kzalloc(sizeof(struct armpmu_file), GFP_KERNEL_ACCOUNT);
+	return file->private_data ? 0 : -ENOMEM;
+}
+
+static int armpmu_release(struct inode *inode, struct file *file)
+{
+	struct armpmu_file *state = file->private_data;
+
+	if (state->thread) {
+		armpmu_thread_end_reader(state->thread);
+		armpmu_thread_put(state->thread);
+		armpmu_thread_reap();
+	}
+	kfree(state);
+	return 0;
+}
+
+static const struct file_operations armpmu_fops = {
+	.owner = THIS_MODULE,
+	.open = armpmu_open,
+	.release = armpmu_release,
+	.unlocked_ioctl = armpmu_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = armpmu_mmap,
+};
+
+static struct miscdevice armpmu_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "armpmu",
+	.fops = &armpmu_fops,
+	.mode = 0600,
+};
+
+int armpmu_dev_init(void)
+{
+	int err;
+
+	blank_page = alloc_page(GFP_KERNEL | __GFP_ZERO);
+	if (!blank_page)
+		return -ENOMEM;
+	err = misc_register(&armpmu_device);
+	if (err)
+		put_page(blank_page);
+	return err;
+}
+
+void armpmu_dev_exit(void)
+{
+	misc_deregister(&armpmu_device);
+	put_page(blank_page);
+}

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Borrowing counters from arm_pmuv3. No interface offers that, so this file, and no other,
+ * reaches into struct arm_pmu.
+ *
+ * A counter is borrowed by setting its bit in the CPU's used_mask and leaving its entry of
+ * events[] empty. The driver then allocates around it, skips it in its interrupt and power
+ * handlers, and keeps PMCR_EL0.E set. cntr_mask stays as it is: KVM sizes guests by it.
+ */
+
+#include <linux/cpu.h>
+#include <linux/perf/arm_pmu.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+#include <asm/cpufeature.h>
+
+#include "stock.h"
+
+/* The "long" and "rdpmc" terms of a stock event. With either, it may be unable to move. */
+#define CONFIG1_LONG_RDPMC	0x3
+
+struct stock_pmu {
+	struct arm_pmu *pmu;
+	/* The driver's own callbacks. */
+	typeof_member(struct arm_pmu, start) start;
+	typeof_member(struct arm_pmu, handle_irq) handle_irq;
+	typeof_member(struct arm_pmu, get_event_idx) get_event_idx;
+};
+
+/* Changed by its own CPU with interrupts masked, or by anyone while it is offline. */
+struct stock_cpu {
+	struct stock_pmu *stock;
+	unsigned long held;		/* counters marked in used_mask */
+	unsigned long wanted;		/* those, and the ones that stock events still sit on */
+	struct perf_event stand_in;	/* describes a borrowed counter to the driver */
+};
+
+struct armpmu_core armpmu_cores[HWTELL_PMU_MAX_CORE_TYPES];
+unsigned int armpmu_nr_cores;
+
+static struct stock_pmu stocks[HWTELL_PMU_MAX_CORE_TYPES];
+static struct stock_cpu __percpu *stock_cpus;
+static const struct armpmu_stock_hooks *stock_hooks;
+
+#define for_each_stock(stock) \
+	for (stock = stocks; stock < stocks + armpmu_nr_cores; stock++)
+
+static int stock_index(unsigned int counter)
+{
+	return counter == ARMPMU_CYCLES ? ARM_PMU_CYCLE_INDEX : ARM_PMU_FIRST_INDEX + counter;
+}
+
+static struct stock_pmu *stock_of(struct arm_pmu *pmu)
+{
+	struct stock_pmu *stock = stocks;
+
+	while (stock->pmu != pmu)
+		stock++;
+	return stock;
+}
+
+int armpmu_stock_core_type(unsigned int cpu)
+{
+	struct stock_pmu *stock;
+
+	for_each_stock(stock)
+		if (cpumask_test_cpu(cpu, &stock->pmu->supported_cpus))
+			return stock - stocks;
+	return -ENODEV;
+}
+
+const struct cpumask *armpmu_stock_cpus(unsigned int core_type)
+{
+	return &stocks[core_type].pmu->supported_cpus;
+}
+
+/* The mask of core types that can count an event. */
+unsigned int armpmu_stock_types_with(u16 number)
+{
+	unsigned int type, types = 0;
+
+	for (type = 0; type < armpmu_nr_cores; type++)
+		if (armpmu_core_has_event(&armpmu_cores[type], number))
+			types |= BIT(type);
+	return types;
+}
+
+/* Walks the driver's table of names, which is the same for all cores. NULL ends it. */
+const char *armpmu_stock_event_name(unsigned int index, u16 *number)
+{
+	const struct attribute_group *group = stocks->pmu->attr_groups[ARMPMU_ATTR_GROUP_EVENTS];
+	struct attribute *attr = group->attrs[index];
+
+	if (!attr)
+		return NULL;
+	*number = container_of(attr, struct perf_pmu_events_attr, attr.attr)->id;
+	return attr->name;
+}
+
+/* The driver also tells KVM about the counter, which is what keeps guests out of it. */
+void armpmu_stock_enable(unsigned int counter, u32 type)
+{
+	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct perf_event *event = &cpu->stand_in;
+
+	event->hw.idx = stock_index(counter);
+	event->hw.config_base = type & ~ARMPMU_TYPE_HOST_ONLY;
+	event->attr.exclude_user = !!(type & ARMPMU_TYPE_NO_EL0);
+	event->attr.exclude_guest = !!(type & ARMPMU_TYPE_HOST_ONLY);
+	cpu->stock->pmu->enable(event);
+}
+
+void armpmu_stock_disable(unsigned int counter)
+{
+	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+
+	cpu->stand_in.hw.idx = stock_index(counter);
+	cpu->stock->pmu->disable(&cpu->stand_in);
+}
+
+/* Has the driver work out PMCR_EL0.E and PMUSERENR_EL0 afresh. */
+void armpmu_stock_restart(void)
+{
+	struct stock_pmu *stock = this_cpu_ptr(stock_cpus)->stock;
+
+	if (!stock)
+		return;
+	stock->pmu->pmu.pmu_disable(&stock->pmu->pmu);
+	stock->pmu->pmu.pmu_enable(&stock->pmu->pmu);
+}
+
+static void hooked_start(struct arm_pmu *pmu)
+{
+	stock_of(pmu)->start(pmu);
+	stock_hooks->started();
+}
+
+static irqreturn_t hooked_handle_irq(struct arm_pmu *pmu)
+{
+	irqreturn_t ret = stock_of(pmu)->handle_irq(pmu);
+
+	/* The handler restarts the PMU by a direct call. */
+	if (ret == IRQ_HANDLED) {
+		stock_hooks->started();
+		stock_hooks->overflowed();
+	}
+	return ret;
+}
+
+void armpmu_stock_hook(const struct armpmu_stock_hooks *hooks)
+{
+	struct stock_pmu *stock;
+
+	stock_hooks = hooks;
+	/* Other CPUs may call through the pointers at once. */
+	kick_all_cpus_sync();
+	for_each_stock(stock) {
+		WRITE_ONCE(stock->pmu->start, hooked_start);
+		WRITE_ONCE(stock->pmu->handle_irq, hooked_handle_irq);
+	}
+}
+
+/* Hooks run with interrupts masked, so they have all returned after a grace period. */
+void armpmu_stock_unhook(void)
+{
+	struct stock_pmu *stock;
+
+	for_each_stock(stock) {
+		WRITE_ONCE(stock->pmu->start, stock->start);
+		WRITE_ONCE(stock->pmu->handle_irq, stock->handle_irq);
+	}
+}
+
+static bool is_pinned(const struct perf_event *event)
+{
+	return event && event->group_leader->attr.pinned;
+}
+
+/* Runs by IPI, which leaves the interrupted task's events on the counters to be seen. */
+static void measure_room(void *arg)
+{
+	int type = armpmu_stock_core_type(smp_processor_id());
+	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct armpmu_room *room = arg;
+	const struct perf_event *event;
+	struct pmu_hw_events *hw;
+	int i, spare;
+
+	if (type < 0)
+		return;
+	hw = this_cpu_ptr(stocks[type].pmu->hw_events);
+	spare = armpmu_cores[type].nr_counters - hweight_long(cpu->held & ARMPMU_EVENT_COUNTERS);
+	for (i = 0; i < armpmu_cores[type].nr_counters; i++) {
+		event = hw->events[ARM_PMU_FIRST_INDEX + i];
+		if (!is_pinned(event))
+			continue;
+		/* A chained event needs an aligned pair, which can waste a third counter. */
+		if (event->hw.flags & ARMPMU_EVT_64BIT && armpmu_cores[type].version < ARMPMU_V3P5)
+			spare -= 3;
+		else
+			spare--;
+	}
+	room->spare = min(room->spare, spare);
+
+	event = hw->events[ARM_PMU_CYCLE_INDEX];
+	if (!is_pinned(event))
+		spare = max(spare, 0);
+	else if (event->attr.config1 & CONFIG1_LONG_RDPMC)
+		spare = -1;
+	else
+		spare--;
+	room->spare_with_cycles = min(room->spare_with_cycles, spare);
+}
+
+/* Fills in all but the counters that the module holds. */
+void armpmu_stock_room(struct armpmu_room *room)
+{
+	unsigned int cpu, type;
+
+	room->nr_counters = ARMPMU_NR_COUNTERS;
+	for (type = 0; type < armpmu_nr_cores; type++)
+		room->nr_counters = min(room->nr_counters, armpmu_cores[type].nr_counters);
+	room->spare = ARMPMU_NR_COUNTERS;
+	room->spare_with_cycles = ARMPMU_NR_COUNTERS;
+	for_each_online_cpu(cpu)
+		smp_call_function_single(cpu, measure_room, room, true);
+}
+
+static void mark_wanted(struct stock_cpu *cpu)
+{
+	struct pmu_hw_events *hw = this_cpu_ptr(cpu->stock->pmu->hw_events);
+	unsigned long missing = cpu->wanted & ~cpu->held;
+	unsigned int counter;
+
+	for_each_set_bit(counter, &missing, ARMPMU_NR_SLOTS)
+		if (!test_and_set_bit(stock_index(counter), hw->used_mask))
+			cpu->held |= BIT(counter);
+}
+
+static int hooked_get_event_idx(struct pmu_hw_events *hw, struct perf_event *event)
+{
+	struct arm_pmu *pmu = to_arm_pmu(event->pmu);
+
+	/* The driver also calls this, preemptibly, to try groups on a scratch @hw. */
+	if (hw == raw_cpu_ptr(pmu->hw_events)) {
+		if (this_cpu_ptr(stock_cpus)->stock)
+			mark_wanted(this_cpu_ptr(stock_cpus));
+		if (event->overflow_handler_context == stocks)
+			return -EAGAIN;
+	}
+	return stock_of(pmu)->get_event_idx(hw, event);
+}
+
+static void never_overflows(struct perf_event *event, struct perf_sample_data *data,
+			    struct pt_regs *regs)
+{
+}
+
+static struct perf_event *create_event(unsigned int cpu, bool enabled)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_RAW,
+		.size = sizeof(attr),
+		.config = HWTELL_PMU_CPU_CYCLES,
+		.pinned = true,
+		.disabled = !enabled,
+	};
+
+	/* The handler is there because perf keeps the context only beside one. */
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, never_overflows, stocks);
+}
+
+/*
+ * Gets stock events off the wanted counters. For a new pinned event, perf takes all events
+ * off the CPU and places them again. The hook marks the counters in between, and denies
+ * the new event one, so that it displaces nothing.
+ */
+static void evict(unsigned int cpu, struct stock_pmu *stock)
+{
+	struct perf_event *event;
+
+	WRITE_ONCE(stock->pmu->get_event_idx, hooked_get_event_idx);
+	event = create_event(cpu, true);
+	if (!IS_ERR(event))
+		perf_event_release_kernel(event);
+	WRITE_ONCE(stock->pmu->get_event_idx, stock->get_event_idx);
+}
+
+struct take {
+	struct stock_pmu *stock;
+	unsigned long counters;
+	bool done;
+};
+
+static void take_here(void *arg)
+{
+	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct take *take = arg;
+
+	cpu->stock = take->stock;
+	cpu->stand_in.pmu = &take->stock->pmu->pmu;
+	cpu->wanted |= take->counters;
+	mark_wanted(cpu);
+	take->done = cpu->held == cpu->wanted;
+	armpmu_stock_restart();
+}
+
+/* After a failure the caller must still give the counters back. */
+int armpmu_stock_take(unsigned int cpu, unsigned long counters)
+{
+	int type = armpmu_stock_core_type(cpu);
+	struct take take = { .counters = counters };
+
+	if (type < 0)
+		return type;
+	take.stock = &stocks[type];
+	smp_call_function_single(cpu, take_here, &take, true);
+	if (!take.done) {
+		evict(cpu, take.stock);
+		smp_call_function_single(cpu, take_here, &take, true);
+	}
+	return take.done ? 0 : -EBUSY;
+}
+
+void armpmu_stock_give(unsigned int cpu_id, unsigned long counters)
+{
+	struct stock_cpu *cpu = per_cpu_ptr(stock_cpus, cpu_id);
+	unsigned long marked = cpu->held & counters;
+	unsigned int counter;
+
+	cpu->wanted &= ~counters;
+	cpu->held &= ~counters;
+	for_each_set_bit(counter, &marked, ARMPMU_NR_SLOTS)
+		clear_bit(stock_index(counter),
+			  per_cpu_ptr(cpu->stock->pmu->hw_events, cpu_id)->used_mask);
+}
+
+/* Borrowing rests on the driver placing events by used_mask alone, in the expected order. */
+static bool allocator_is_known(struct perf_event *cycles)
+{
+	struct arm_pmu *pmu = to_arm_pmu(cycles->pmu);
+	struct pmu_hw_events hw = {};
+
+	bitmap_fill(hw.used_mask, ARMPMU_MAX_HWEVENTS);
+	if (pmu->get_event_idx(&hw, cycles) >= 0)
+		return false;
+	__clear_bit(stock_index(0), hw.used_mask);
+	return pmu->get_event_idx(&hw, cycles) == stock_index(0);
+}
+
+static const char *add_core_type(struct perf_event *cycles)
+{
+	struct arm_pmu *pmu = to_arm_pmu(cycles->pmu);
+	const char *fault;
+
+	if (!str_has_prefix(cycles->pmu->name, "armv"))
+		return "the CPU's counters belong to another driver than arm_pmuv3";
+	fault = armpmu_version_fault(pmu->pmuver);
+	if (fault)
+		return fault;
+	if (armpmu_nr_cores == HWTELL_PMU_MAX_CORE_TYPES)
+		return "the machine has more than " __stringify(HWTELL_PMU_MAX_CORE_TYPES)
+		       " core types";
+	if (pmu->pmu.capabilities & PERF_PMU_CAP_NO_INTERRUPT)
+		return "the firmware describes no PMU interrupt, so counters would wrap unseen";
+	if (!arm_pmu_nr_counters(pmu))
+		return "the PMU has no event counters";
+	if (!allocator_is_known(cycles))
+		return "arm_pmuv3 allocates counters in a way that this module does not know";
+
+	stocks[armpmu_nr_cores] = (struct stock_pmu) {
+		.pmu = pmu,
+		.start = pmu->start,
+		.handle_irq = pmu->handle_irq,
+		.get_event_idx = pmu->get_event_idx,
+	};
+	armpmu_cores[armpmu_nr_cores++] = (struct armpmu_core) {
+		.name = pmu->name,
+		.version = pmu->pmuver,
+		.nr_counters = arm_pmu_nr_counters(pmu),
+		.common_events = pmu->pmceid_bitmap[0],
+		.extended_events = pmu->pmceid_ext_bitmap[0],
+	};
+	return NULL;
+}
+
+/* The driver does not export its PMUs, but an event leads to one. */
+static const char *find_core_type(unsigned int cpu)
+{
+	struct perf_event *event = create_event(cpu, false);
+	const char *fault;
+
+	if (IS_ERR(event)) {
+		fault = armpmu_version_fault(cpuid_feature_extract_unsigned_field(
+			read_sysreg(id_aa64dfr0_el1), ID_AA64DFR0_EL1_PMUVer_SHIFT));
+		return fault ?: "arm_pmuv3 does not drive every CPU (does the firmware list the PMU?)";
+	}
+	fault = add_core_type(event);
+	perf_event_release_kernel(event);
+	return fault;
+}
+
+/* Returns why the module cannot work here, or NULL. */
+const char *armpmu_stock_init(void)
+{
+	const char *fault = NULL;
+	unsigned int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		if (!fault && armpmu_stock_core_type(cpu) < 0)
+			fault = find_core_type(cpu);
+	cpus_read_unlock();
+	if (fault)
+		return fault;
+	stock_cpus = alloc_percpu(struct stock_cpu);
+	return stock_cpus ? NULL : "out of memory";
+}
+
+void armpmu_stock_exit(void)
+{
+	free_percpu(stock_cpus);
+}

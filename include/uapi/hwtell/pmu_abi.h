@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT) */
+/*
+ * The ABI of /dev/armpmu. Programs normally use <hwtell/pmu.h> instead.
+ *
+ * Reserved fields and unknown flags must be zero, and are refused otherwise.
+ */
+#ifndef _UAPI_HWTELL_PMU_ABI_H
+#define _UAPI_HWTELL_PMU_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define HWTELL_PMU_DEVICE		"/dev/armpmu"
+#define HWTELL_PMU_MAX_EVENTS		8
+#define HWTELL_PMU_MAX_CORE_TYPES	4
+
+/* Two events that the architecture numbers. */
+#define HWTELL_PMU_INST_RETIRED		0x08
+#define HWTELL_PMU_CPU_CYCLES		0x11
+
+/* Where an event counts: one or both. */
+#define HWTELL_PMU_USER			0x1
+#define HWTELL_PMU_KERNEL		0x2
+
+struct hwtell_pmu_event {
+	__u16 number;
+	__u16 modes;
+	__u32 reserved;
+};
+
+/* Keep one total across core types, instead of one for each. */
+#define HWTELL_PMU_ALL_CORES		0x1
+
+/**
+ * struct hwtell_pmu_request - start a reader for the calling thread
+ * @owner: what tells this thread from the others that share its memory, normally
+ *	TPIDR_EL0: even, not zero, and below 2^48
+ * @flags: HWTELL_PMU_ALL_CORES, or 0
+ * @nr_events: 1 to HWTELL_PMU_MAX_EVENTS
+ * @fit: set with ENOSPC: how many events there is room for
+ * @unsupported: set with EOPNOTSUPP: the index of an event that the CPU lacks
+ * @reserved: zero
+ * @events: what to count
+ */
+struct hwtell_pmu_request {
+	__u64 owner;
+	__u32 flags;
+	__u32 nr_events;
+	__u32 fit;
+	__u32 unsupported;
+	__u64 reserved[5];
+	struct hwtell_pmu_event events[HWTELL_PMU_MAX_EVENTS];
+};
+
+/**
+ * struct hwtell_pmu_raw_request - open PMCCNTR_EL0 to this thread and its descendants
+ * @modes: HWTELL_PMU_USER, with or without HWTELL_PMU_KERNEL
+ * @reserved: zero
+ */
+struct hwtell_pmu_raw_request {
+	__u32 modes;
+	__u32 reserved[7];
+};
+
+/**
+ * struct hwtell_pmu_core_type - one kind of CPU
+ * @name: the stock PMU's directory in /sys/bus/event_source/devices
+ * @version: ID_AA64DFR0_EL1.PMUVer
+ * @nr_counters: event counters, not counting the cycle counter
+ * @counter_bits: their width, 32 or 64
+ * @reserved: zero
+ */
+struct hwtell_pmu_core_type {
+	char name[48];
+	__u32 version;
+	__u32 nr_counters;
+	__u32 counter_bits;
+	__u32 reserved;
+};
+
+/**
+ * struct hwtell_pmu_info - the machine's counters, and who has them
+ * @nr_core_types: valid entries of @core_types
+ * @borrowed: event counters that the module holds now
+ * @cycles_borrowed: 1 if it holds the cycle counter
+ * @fit: events that a new reader could count on event counters
+ * @nr_threads: readers and raw threads
+ * @reserved: zero
+ * @core_types: in the order of their first CPU
+ */
+struct hwtell_pmu_info {
+	__u32 nr_core_types;
+	__u32 borrowed;
+	__u32 cycles_borrowed;
+	__u32 fit;
+	__u32 nr_threads;
+	__u32 reserved[11];
+	struct hwtell_pmu_core_type core_types[HWTELL_PMU_MAX_CORE_TYPES];
+};
+
+/*
+ * A tag, and the page's owner field:
+ *
+ *	 63                      17    16   15        0
+ *	+--------------------------+------+------------+
+ *	| request.owner >> 1       | AWAY | seq, or 0  |
+ *	+--------------------------+------+------------+
+ *
+ * AWAY is set while the thread runs on another core type than its home.
+ */
+#define HWTELL_PMU_OWNER_SHIFT		16
+#define HWTELL_PMU_OWNER_AWAY		0x10000ULL
+
+/**
+ * struct hwtell_pmu_slot - a window on one running counter
+ * @offset: add the register to this to get the thread's count
+ * @tag: zero if the slot is not in use; changes whenever any offset does
+ */
+struct hwtell_pmu_slot {
+	__u64 offset;
+	__u64 tag;
+};
+
+/**
+ * struct hwtell_pmu_page - what mmap() of a reader gives
+ * @counter: event n is counter[n].offset + (__s32)PMEVCNTR<n>_EL0, for n < @nr_counters
+ * @cycles: if @nr_events > @nr_counters, the last event is cycles.offset + PMCCNTR_EL0
+ * @seq: grows whenever anything here changes
+ * @owner: zero once the reader has ended
+ * @refreshes: steps of @seq that were not context switches
+ * @moves: changes of core type
+ * @nr_events: as requested
+ * @nr_counters: events that are on event counters
+ * @flags: as requested
+ * @core_type: where the thread runs now
+ * @home_type: where it ran at the start
+ * @usable_types: bit n is set if core type n has all the events
+ * @reserved: zero
+ * @parked: without HWTELL_PMU_ALL_CORES, the slots count on @core_type alone, and the
+ *	totals of the other core types wait here
+ *
+ * Only the thread that started the reader may touch the registers, and only after it has
+ * found itself in a tag or in @owner. A forked child sees a page of zeroes. The kernel
+ * writes on the thread's own CPU, between two of its instructions, so a read needs no
+ * barrier: it is good if the tag, or @seq, is the same before and after.
+ */
+struct hwtell_pmu_page {
+	struct hwtell_pmu_slot counter[HWTELL_PMU_MAX_EVENTS];
+	struct hwtell_pmu_slot cycles;
+	__u64 seq;
+	__u64 owner;
+	__u64 refreshes;
+	__u64 moves;
+	__u32 nr_events;
+	__u32 nr_counters;
+	__u32 flags;
+	__u32 core_type;
+	__u32 home_type;
+	__u32 usable_types;
+	__u64 reserved[7];
+	__u64 parked[HWTELL_PMU_MAX_CORE_TYPES][HWTELL_PMU_MAX_EVENTS];
+};
+
+#define HWTELL_PMU_IOC_MAGIC		0xBF
+#define HWTELL_PMU_GET_INFO		_IOR(HWTELL_PMU_IOC_MAGIC, 0x40, struct hwtell_pmu_info)
+#define HWTELL_PMU_START		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x41, struct hwtell_pmu_request)
+#define HWTELL_PMU_START_RAW \
+	_IOW(HWTELL_PMU_IOC_MAGIC, 0x42, struct hwtell_pmu_raw_request)
+
+#endif

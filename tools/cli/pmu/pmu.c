@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* hwtell pmu, and its check for hwtell doctor. */
+
+#include <err.h>
+#include <inttypes.h>
+#include <hwtell/pmu.h>
+
+#include "cli.h"
+#include "pmu_cli.h"
+
+#define CHECK_LOOPS	100000
+#define CHECK_RUNS	200
+
+#ifdef __aarch64__
+int pmu_require(void)
+{
+	return module_require("armpmu_mod");
+}
+
+/* Two instructions a loop. */
+static void spin(void *arg)
+{
+	uint64_t loops = *(const uint64_t *)arg;
+
+	__asm__ __volatile__("1: subs %0, %0, #1; b.ne 1b" : "+r" (loops) : : "cc");
+}
+#else
+int pmu_require(void)
+{
+	warnx("armpmu_mod: cannot work here: this is not an arm64 machine");
+	return -ENODEV;
+}
+
+static void spin(void *arg)
+{
+}
+#endif
+
+/* What CHECK_LOOPS more loops add to the handle's one event. */
+static int count_loops(const struct hwtell_pmu *pmu, uint64_t *count)
+{
+	uint64_t few = 1, many = few + CHECK_LOOPS;
+	struct hwtell_pmu_result base, result;
+	int err = hwtell_pmu_bench(pmu, spin, &few, CHECK_RUNS, &base);
+
+	if (!err)
+		err = hwtell_pmu_bench(pmu, spin, &many, CHECK_RUNS, &result);
+	if (!err)
+		*count = result.event[0].min - base.event[0].min;
+	return err;
+}
+
+int pmu_known_answer(char *report, size_t size)
+{
+	struct hwtell_pmu_info info = {};
+	const char *event = "instructions";
+	uint64_t count = 0;
+	struct hwtell_pmu *pmu;
+	int exact = 1, err = hwtell_pmu_open(&pmu, event, 0);
+
+	if (err == -EPERM || err == -ENOENT) {
+		event = "cycles";
+		exact = 0;
+		err = hwtell_pmu_open(&pmu, event, 0);
+	}
+	if (!err)
+		err = count_loops(pmu, &count);
+	hwtell_pmu_close(pmu);
+	if (!err)
+		err = hwtell_pmu_get_info(&info);
+	if (err) {
+		snprintf(report, size, "%s", hwtell_pmu_strerror(err));
+		return err;
+	}
+
+	snprintf(report, size, "%s, %u counters of %u bits: a loop of %d instructions counted %"
+		 PRIu64 " %s", info.core_types[0].name, info.core_types[0].nr_counters,
+		 info.core_types[0].counter_bits, 2 * CHECK_LOOPS, count, event);
+	return (exact ? count == 2 * CHECK_LOOPS : (int64_t)count > 0) ? 0 : -EIO;
+}
+
+int cmd_pmu(int argc, char **argv)
+{
+	static const struct command commands[] = {
+		{ "info", "core types, free counters, events, and the cost of a read", pmu_info },
+		{ "run", "run a program that reads the cycle counter itself", pmu_run },
+		{}
+	};
+
+	return command_dispatch(commands, "arm64 counters, read with no system call.", argc, argv);
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Opening and closing counters. A handle is the reader's mapped page and nothing else:
+ * it holds no file descriptor and no heap memory.
+ */
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "pmu_internal.h"
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t own_handle;
+static int key_error = -EAGAIN;
+
+/*
+ * A later thread may get this one's thread pointer, and must not pass for the owner.
+ * Zeroes in place of the page end the reader, and keep the handle safe to use and close.
+ */
+static void end_with_thread(void *pmu)
+{
+	mmap(pmu, sizeof(struct hwtell_pmu), PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
+	     -1, 0);
+}
+
+static void forget_handle(void)
+{
+	pthread_setspecific(own_handle, NULL);
+}
+
+static void create_key(void)
+{
+	key_error = -pthread_key_create(&own_handle, end_with_thread);
+	if (!key_error)
+		key_error = -pthread_atfork(NULL, NULL, forget_handle);
+}
+
+/* After dlclose(), threads must not call end_with_thread(). */
+static __attribute__((destructor)) void delete_key(void)
+{
+	if (!key_error)
+		pthread_key_delete(own_handle);
+}
+
+static int open_device(void)
+{
+	int fd = open(HWTELL_PMU_DEVICE, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT || errno == ENXIO ? -ENODEV : -errno;
+}
+
+static int call(int fd, unsigned long command, void *arg)
+{
+	return ioctl(fd, command, arg) ? -errno : 0;
+}
+
+static int call_once(unsigned long command, void *arg)
+{
+	int fd = open_device(), err;
+
+	if (fd < 0)
+		return fd;
+	err = call(fd, command, arg);
+	close(fd);
+	return err;
+}
+
+static int too_many(unsigned int asked, unsigned int fit)
+{
+	return hwtell_pmu_fail(-ENOSPC,
+			       "%u event%s asked for, but only %u fit: count fewer, or stop other users of the counters (see 'hwtell pmu info')",
+			       asked, asked == 1 ? "" : "s", fit);
+}
+
+static int start(int fd, const char *events, unsigned int flags)
+{
+	struct hwtell_pmu_request request = { .owner = HWTELL_PMU_SELF_(), .flags = flags };
+	struct hwtell_pmu_info info;
+	int err = hwtell_pmu_parse_events(events, &request);
+
+	if (err)
+		return err;
+	if (request.nr_events > HWTELL_PMU_MAX_EVENTS) {
+		err = call(fd, HWTELL_PMU_GET_INFO, &info);
+		return err ? err : too_many(request.nr_events, info.fit);
+	}
+
+	err = call(fd, HWTELL_PMU_START, &request);
+	if (err == -ENOSPC)
+		return too_many(request.nr_events, request.fit);
+	if (err == -EOPNOTSUPP)
+		return hwtell_pmu_fail(err,
+				       "%s cannot count event %u of the list (%#x): see 'hwtell pmu info'",
+				       flags ? "a core type" : "this core type",
+				       request.unsupported + 1,
+				       request.events[request.unsupported].number);
+	return err;
+}
+
+static int map_page(int fd, struct hwtell_pmu **pmu)
+{
+	void *page = mmap(NULL, sizeof(**pmu), PROT_READ, MAP_SHARED, fd, 0);
+	int err;
+
+	if (page == MAP_FAILED)
+		return -errno;
+	err = -pthread_setspecific(own_handle, page);
+	if (err)
+		munmap(page, sizeof(**pmu));
+	else
+		*pmu = page;
+	return err;
+}
+
+int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events, unsigned int flags)
+{
+	int fd, err;
+
+	if (!pmu || !events)
+		return -EINVAL;
+	*pmu = NULL;
+	pthread_once(&key_once, create_key);
+	if (key_error)
+		return hwtell_pmu_fail(key_error, "the process has run out of pthread keys");
+
+	fd = open_device();
+	if (fd < 0)
+		return fd;
+	err = start(fd, events, flags);
+	if (!err)
+		err = map_page(fd, pmu);
+	close(fd);
+	return err;
+}
+
+int hwtell_pmu_close(struct hwtell_pmu *pmu)
+{
+	uint64_t owner;
+
+	if (!pmu)
+		return 0;
+	owner = HWTELL_PMU_ONCE_(pmu->page.owner) & ~HWTELL_PMU_OWNER_AWAY;
+	if (owner && owner >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_())
+		return -ESRCH;
+	if (pthread_getspecific(own_handle) == pmu)
+		forget_handle();
+	return munmap(pmu, sizeof(*pmu)) ? -errno : 0;
+}
+
+int hwtell_pmu_start_raw(unsigned int modes)
+{
+	struct hwtell_pmu_raw_request request = { .modes = modes };
+	int err = call_once(HWTELL_PMU_START_RAW, &request);
+
+	if (err == -ENOSPC)
+		return hwtell_pmu_fail(err,
+				       "a pinned perf event holds the cycle counter and has nowhere to move: stop it first");
+	return err;
+}
+
+int hwtell_pmu_get_info(struct hwtell_pmu_info *info)
+{
+	return call_once(HWTELL_PMU_GET_INFO, info);
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* What one call of a function costs: minimum, median and 99th percentile of each event. */
+
+#include <stdlib.h>
+
+#include "pmu_internal.h"
+
+#define OVERHEAD_RUNS 200
+
+struct samples {
+	uint64_t *count;	/* one row of @room for each event */
+	unsigned int room, kept;
+};
+
+static void nothing(void *arg)
+{
+	(void)arg;
+}
+
+/* Not inlined or specialised, so that the empty function is measured by the same code. */
+static __attribute__((noinline)) int measure(const struct hwtell_pmu *pmu,
+					     void (*volatile fn)(void *), void *arg,
+					     struct hwtell_pmu_span *span)
+{
+	int err = hwtell_pmu_begin(pmu, span);
+
+	if (err)
+		return err;
+	fn(arg);
+	return hwtell_pmu_end(pmu, span);
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+static uint64_t *row(const struct samples *samples, unsigned int event)
+{
+	return samples->count + (size_t)event * samples->room;
+}
+
+/* Leaves the undisturbed runs on the result's core type in @samples, each row sorted. */
+static int collect(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, unsigned int runs,
+		   const struct hwtell_pmu_result *result, struct samples *samples)
+{
+	struct hwtell_pmu_span span;
+
+	samples->kept = 0;
+	while (runs--) {
+		int status = measure(pmu, fn, arg, &span);
+
+		/* EOPNOTSUPP: the thread has strayed to a core type that lacks an event. */
+		if (status < 0 && status != -EOPNOTSUPP)
+			return status;
+		if (status || span.core_type != result->core_type)
+			continue;
+		for (unsigned int i = 0; i < result->nr_events; i++)
+			row(samples, i)[samples->kept] = span.count[i];
+		samples->kept++;
+	}
+	for (unsigned int i = 0; i < result->nr_events; i++)
+		qsort(row(samples, i), samples->kept, sizeof(uint64_t), compare_counts);
+	return samples->kept ? 0 : -EAGAIN;
+}
+
+/* By nearest rank, so that it is a count which some run had. */
+static uint64_t percentile(const struct samples *samples, unsigned int event,
+			   unsigned int percent, uint64_t overhead)
+{
+	unsigned int rank = (samples->kept * percent + 99) / 100;
+	uint64_t count = row(samples, event)[rank ? rank - 1 : 0];
+
+	return count > overhead ? count - overhead : 0;
+}
+
+static int run(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, unsigned int runs,
+	       struct hwtell_pmu_result *result, struct samples *samples)
+{
+	int err = collect(pmu, nothing, NULL, OVERHEAD_RUNS, result, samples);
+
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < result->nr_events; i++)
+		result->event[i].overhead = percentile(samples, i, 0, 0);
+
+	err = collect(pmu, fn, arg, runs, result, samples);
+	result->kept = samples->kept;
+	result->dropped = runs - samples->kept;
+	for (unsigned int i = 0; !err && i < result->nr_events; i++) {
+		struct hwtell_pmu_stats *stats = &result->event[i];
+
+		stats->min = percentile(samples, i, 0, stats->overhead);
+		stats->median = percentile(samples, i, 50, stats->overhead);
+		stats->p99 = percentile(samples, i, 99, stats->overhead);
+	}
+	return err;
+}
+
+int hwtell_pmu_bench(const struct hwtell_pmu *pmu, void (*fn)(void *arg), void *arg,
+		     unsigned int runs, struct hwtell_pmu_result *result)
+{
+	struct samples samples = { .room = runs > OVERHEAD_RUNS ? runs : OVERHEAD_RUNS };
+	struct hwtell_pmu_span span;
+	int err;
+
+	if (!pmu || !fn || !result)
+		return -EINVAL;
+	if (!runs || runs > HWTELL_PMU_MAX_RUNS)
+		return hwtell_pmu_fail(-EINVAL, "%u runs: the number must be from 1 to %d", runs,
+				       HWTELL_PMU_MAX_RUNS);
+	err = hwtell_pmu_begin(pmu, &span);
+	if (err)
+		return err;
+	*result = (struct hwtell_pmu_result) {
+		.nr_events = span.nr_events,
+		.core_type = span.core_type,
+	};
+
+	samples.count = calloc((size_t)samples.room * span.nr_events, sizeof(*samples.count));
+	if (!samples.count)
+		return -ENOMEM;
+	err = run(pmu, fn, arg, runs, result, &samples);
+	free(samples.count);
+	return err;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef HWTELL_PMU_INTERNAL_H
+#define HWTELL_PMU_INTERNAL_H
+
+#include <hwtell/pmu.h>
+
+#pragma GCC visibility push(hidden)
+
+/* Returns @err, and has hwtell_pmu_strerror() of it give this text in this thread. */
+int hwtell_pmu_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Fills in the request's events. More than it has room for are only counted. */
+int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request);
+
+#pragma GCC visibility pop
+
+#endif
