@@ -62,7 +62,7 @@ static const char *check_counting(void)
 	if (err == -ENOSPC)
 		return "pinned perf events hold every counter; stop one and try again";
 	if (err)
-		return "arm_pmuv3 would not lend a counter";
+		return "arm_pmuv3 would not lend a counter; try again while perf is idle";
 
 	for (type = 0; type < armpmu_nr_cores; type++) {
 		check.passed = false;
@@ -71,7 +71,9 @@ static const char *check_counting(void)
 			break;
 	}
 	armpmu_counter_put(&check.counter);
-	return check.passed ? NULL : "a borrowed counter miscounted a loop of known length";
+	if (!check.passed)
+		return "a borrowed counter miscounted a loop of known length; see whether perf stat counts correctly";
+	return NULL;
 }
 
 static int cannot_work(const char *reason)

@@ -18,11 +18,11 @@
 const char *armpmu_version_fault(unsigned int version)
 {
 	if (!version)
-		return "the CPU has no PMU (in a virtual machine, ask the host for one)";
+		return "the CPU has no PMU; in a virtual machine, have the host provide one";
 	if (version == ARMPMU_VERSION_OTHER)
-		return "the CPU's PMU is not an Arm PMUv3";
+		return "the CPU's PMU is not an Arm PMUv3; use stock perf";
 	if (version >= ARMPMU_V3P9)
-		return "on PMUv3p9 and later, borrowing a counter can crash arm_pmuv3";
+		return "on PMUv3p9 and later, borrowing a counter can crash arm_pmuv3; use stock perf, with kernel.perf_user_access=1";
 	return NULL;
 }
 

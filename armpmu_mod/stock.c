@@ -354,19 +354,19 @@ static const char *add_core_type(struct perf_event *cycles)
 	const char *fault;
 
 	if (!str_has_prefix(cycles->pmu->name, "armv"))
-		return "the CPU's counters belong to another driver than arm_pmuv3";
+		return "the CPU's counters belong to another driver than arm_pmuv3; use stock perf";
 	fault = armpmu_version_fault(pmu->pmuver);
 	if (fault)
 		return fault;
 	if (armpmu_nr_cores == HWTELL_PMU_MAX_CORE_TYPES)
 		return "the machine has more than " __stringify(HWTELL_PMU_MAX_CORE_TYPES)
-		       " core types";
+		       " core types; use stock perf";
 	if (pmu->pmu.capabilities & PERF_PMU_CAP_NO_INTERRUPT)
-		return "the firmware describes no PMU interrupt, so counters would wrap unseen";
+		return "the firmware describes no PMU interrupt, so counters would wrap unseen; update the firmware or device tree";
 	if (!arm_pmu_nr_counters(pmu))
-		return "the PMU has no event counters";
+		return "the PMU has no event counters; in a virtual machine, have the host provide some";
 	if (!allocator_is_known(cycles))
-		return "arm_pmuv3 allocates counters in a way that this module does not know";
+		return "arm_pmuv3 allocates counters in a way that this module does not know; update hwtell";
 
 	stocks[armpmu_nr_cores] = (struct stock_pmu) {
 		.pmu = pmu,
@@ -393,7 +393,7 @@ static const char *find_core_type(unsigned int cpu)
 	if (IS_ERR(event)) {
 		fault = armpmu_version_fault(cpuid_feature_extract_unsigned_field(
 			read_sysreg(id_aa64dfr0_el1), ID_AA64DFR0_EL1_PMUVer_SHIFT));
-		return fault ?: "arm_pmuv3 does not drive every CPU (does the firmware list the PMU?)";
+		return fault ?: "arm_pmuv3 does not drive every CPU; check that the firmware or device tree lists the PMU";
 	}
 	fault = add_core_type(event);
 	perf_event_release_kernel(event);
@@ -414,7 +414,7 @@ const char *armpmu_stock_init(void)
 	if (fault)
 		return fault;
 	stock_cpus = alloc_percpu(struct stock_cpu);
-	return stock_cpus ? NULL : "out of memory";
+	return stock_cpus ? NULL : "out of memory; try again";
 }
 
 void armpmu_stock_exit(void)

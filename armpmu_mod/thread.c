@@ -474,7 +474,7 @@ const char *armpmu_thread_init(void)
 		hooks[HOOK_IPI].tracepoint = NULL;
 	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint ||
 	    !(hooks[HOOK_CROSS_CALL].tracepoint || hooks[HOOK_IPI].tracepoint))
-		return "the kernel lacks the fork, exec or IPI tracepoint";
+		return "the kernel lacks the fork, exec or IPI tracepoint; use a kernel with CONFIG_FTRACE";
 	return NULL;
 }
 

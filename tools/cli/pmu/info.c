@@ -12,6 +12,7 @@
 #include <hwtell/pmu.h>
 
 #include "cli.h"
+#include "machine.h"
 #include "pmu_cli.h"
 
 #define PMU_DIR		"/sys/bus/event_source/devices"
@@ -22,20 +23,6 @@
 static void add(struct json_object *object, const char *key, struct json_object *value)
 {
 	json_object_object_add(object, key, must(value));
-}
-
-static struct json_object *cpu_list(const char *pmu)
-{
-	char path[PATH_MAX], line[4096] = "";
-	FILE *file;
-
-	snprintf(path, sizeof(path), PMU_DIR "/%s/cpus", pmu);
-	file = fopen(path, "re");
-	if (!file || !fgets(line, sizeof(line), file))
-		err(EXIT_FAILURE, "cannot read %s", path);
-	fclose(file);
-	line[strcspn(line, "\n")] = '\0';
-	return json_text(line);
 }
 
 static struct json_object *event_names(const char *pmu)
@@ -75,7 +62,7 @@ static struct json_object *core_types(const struct hwtell_pmu_info *info)
 		struct json_object *type = must(json_object_new_object());
 
 		add(type, "name", json_text(core->name));
-		add(type, "cpus", cpu_list(core->name));
+		add(type, "cpus", json_text(first_line(PMU_DIR "/%s/cpus", core->name)));
 		add(type, "cores_mask", json_object_new_int(1 << i));
 		add(type, "version", json_text(version_name(core->version)));
 		add(type, "counters", json_object_new_int(core->nr_counters));

@@ -27,7 +27,7 @@ static void spin(void *arg)
 #else
 int pmu_require(void)
 {
-	warnx("armpmu_mod: cannot work here: this is not an arm64 machine");
+	warnx("armpmu_mod: cannot work here: this is not an arm64 machine; use stock perf");
 	return -ENODEV;
 }
 
@@ -50,9 +50,30 @@ static int count_loops(const struct hwtell_pmu *pmu, uint64_t *count)
 	return err;
 }
 
+int pmu_describe(char *report, size_t size)
+{
+	struct hwtell_pmu_info info;
+	int err = hwtell_pmu_get_info(&info);
+	size_t length = 0;
+
+	if (err) {
+		snprintf(report, size, "%s", hwtell_pmu_strerror(err));
+		return err;
+	}
+	for (unsigned int i = 0; i < info.nr_core_types && length < size; i++) {
+		const struct hwtell_pmu_core_type *core = &info.core_types[i];
+
+		length += snprintf(report + length, size - length,
+				   "%s with %u counters of %u bits, ", core->name,
+				   core->nr_counters, core->counter_bits);
+	}
+	if (length < size)
+		snprintf(report + length, size - length, "%u free", info.fit);
+	return 0;
+}
+
 int pmu_known_answer(char *report, size_t size)
 {
-	struct hwtell_pmu_info info = {};
 	const char *event = "instructions";
 	uint64_t count = 0;
 	struct hwtell_pmu *pmu;
@@ -66,16 +87,13 @@ int pmu_known_answer(char *report, size_t size)
 	if (!err)
 		err = count_loops(pmu, &count);
 	hwtell_pmu_close(pmu);
-	if (!err)
-		err = hwtell_pmu_get_info(&info);
 	if (err) {
 		snprintf(report, size, "%s", hwtell_pmu_strerror(err));
 		return err;
 	}
 
-	snprintf(report, size, "%s, %u counters of %u bits: a loop of %d instructions counted %"
-		 PRIu64 " %s", info.core_types[0].name, info.core_types[0].nr_counters,
-		 info.core_types[0].counter_bits, 2 * CHECK_LOOPS, count, event);
+	snprintf(report, size, "a loop of %d instructions counted %" PRIu64 " %s",
+		 2 * CHECK_LOOPS, count, event);
 	return (exact ? count == 2 * CHECK_LOOPS : (int64_t)count > 0) ? 0 : -EIO;
 }
 

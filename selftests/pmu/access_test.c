@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who gets access to the counters, and that it ends with the grant. */
+
+#include <grp.h>
+#include <pthread.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "harness.h"
+
+#define MEMBER		1000
+#define NOBODY		65534
+#define REPORT		"--report-access"
+#define SETUID_COPY	"/setuid-access-test"
+
+/* A list that every guest can count, and that needs event counters. */
+#define EVENTS		"cycles,cycles:uk"
+
+static void *in_thread(void *(*fn)(void *), void *arg)
+{
+	pthread_t thread;
+	void *result;
+
+	if (pthread_create(&thread, NULL, fn, arg) || pthread_join(thread, &result))
+		errx(1, "cannot run a thread");
+	return result;
+}
+
+/* Every call gives ESRCH, and the registers are shut. */
+static void *is_foreign(void *pmu)
+{
+	struct hwtell_pmu_span span;
+	uint64_t count[2];
+
+	return (void *)(uintptr_t)(hwtell_pmu_read(pmu, count, 1) == -ESRCH &&
+				   hwtell_pmu_read(pmu, count, 2) == -ESRCH &&
+				   hwtell_pmu_read_cycles(pmu, count) == -ESRCH &&
+				   hwtell_pmu_begin(pmu, &span) == -ESRCH &&
+				   hwtell_pmu_end(pmu, &span) == -ESRCH && !has_access());
+}
+
+static void *close_handle(void *pmu)
+{
+	return (void *)(intptr_t)hwtell_pmu_close(pmu);
+}
+
+static void *open_handle(void *events)
+{
+	return must_open(events, 0);
+}
+
+static int exec_report(const char *program)
+{
+	execl(program, program, REPORT, NULL);
+	err(2, "cannot run %s", program);
+}
+
+TEST(loading_the_module_opens_nothing)
+{
+	EXPECT_FALSE(has_access());
+}
+
+TEST(access_ends_at_close)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0), *second;
+
+	EXPECT_TRUE(can_read_events());
+	EXPECT_EQ(hwtell_pmu_open(&second, "cycles", 0), -EEXIST);
+	EXPECT_EQ(hwtell_pmu_close(pmu), 0);
+	EXPECT_FALSE(has_access());
+	EXPECT_EQ(get_info().borrowed, 0);
+}
+
+TEST(nothing_can_be_written)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	int memory = MUST(open("/proc/self/mem", O_RDWR));
+
+	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	EXPECT_TRUE(FAULTS("msr pmevcntr0_el0, xzr"));
+	EXPECT_TRUE(FAULTS("msr pmevtyper0_el0, xzr"));
+	EXPECT_TRUE(FAULTS("msr pmccntr_el0, xzr"));
+	EXPECT_TRUE(FAULTS("msr pmcntenclr_el0, xzr"));
+	EXPECT_TRUE(FAULTS("msr pmcr_el0, xzr"));
+	EXPECT_EQ(mprotect(pmu, 1, PROT_READ | PROT_WRITE), -1);
+	EXPECT_EQ(pwrite(memory, "x", 1, (uintptr_t)pmu), -1);
+}
+
+static int use_in_child(struct hwtell_pmu *pmu)
+{
+	return !is_foreign(pmu) || hwtell_pmu_close(pmu) || !first_count(must_open(EVENTS, 0));
+}
+
+TEST(a_child_gets_errors_and_may_open_its_own)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	uint64_t before = first_count(pmu);
+	pid_t child;
+
+	EXPECT_EQ(IN_CHILD(use_in_child(pmu)), 0);
+	/* Without the C library's fork handlers. */
+	child = MUST(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+	if (!child)
+		_exit(!is_foreign(pmu));
+	EXPECT_EQ(wait_for(child), 0);
+	EXPECT_GT(first_count(pmu), before);
+}
+
+TEST(a_child_does_not_keep_the_counters)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	pid_t child = fork_helper();
+
+	if (!child)
+		pause();
+	EXPECT_EQ(hwtell_pmu_close(pmu), 0);
+	EXPECT_FALSE(has_access());
+	EXPECT_TRUE(all_given_back());
+	EXPECT_TRUE(stop_helper(child));
+}
+
+TEST(another_thread_gets_errors)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	uint64_t before = first_count(pmu);
+
+	EXPECT_TRUE(in_thread(is_foreign, pmu));
+	EXPECT_EQ((intptr_t)in_thread(close_handle, pmu), -ESRCH);
+	EXPECT_GT(first_count(pmu), before);
+}
+
+/* The C library gives the second thread the stack, and thread pointer, of the first. */
+TEST(a_handle_dies_with_its_thread)
+{
+	for (int i = 0; i < 5; i++) {
+		struct hwtell_pmu *pmu = in_thread(open_handle, EVENTS);
+
+		ASSERT_TRUE(in_thread(is_foreign, pmu));
+		EXPECT_TRUE(all_given_back());
+		EXPECT_EQ(hwtell_pmu_close(pmu), 0);
+	}
+}
+
+static void *start_unmapped(void *unused)
+{
+	struct hwtell_pmu_request request = {
+		.owner = 2,
+		.nr_events = 1,
+		.events = { { HWTELL_PMU_CPU_CYCLES, HWTELL_PMU_USER } },
+	};
+	/* Not closed on exec. */
+	intptr_t fd = MUST(open(HWTELL_PMU_DEVICE, O_RDONLY));
+
+	MUST(ioctl(fd, HWTELL_PMU_START, &request));
+	return (void *)fd;
+}
+
+static void *close_fd(void *fd)
+{
+	return (void *)MUST(close((intptr_t)fd));
+}
+
+TEST(a_reader_ends_with_its_thread_or_its_file)
+{
+	void *fd = in_thread(start_unmapped, NULL);
+
+	EXPECT_TRUE(all_given_back());
+	close_fd(fd);
+
+	fd = start_unmapped(NULL);
+	EXPECT_TRUE(can_read_cycles());
+	in_thread(close_fd, fd);
+	EXPECT_FALSE(has_access());
+	EXPECT_TRUE(all_given_back());
+}
+
+TEST(a_reader_ends_at_exec)
+{
+	EXPECT_EQ(IN_CHILD((start_unmapped(NULL), exec_report("/proc/self/exe"))), 0);
+}
+
+static void *report_access(void *unused)
+{
+	return (void *)(uintptr_t)(can_read_cycles() + 2 * can_read_events());
+}
+
+TEST(raw_reaches_threads_children_and_exec_and_no_one_else)
+{
+	int go[2];
+	pid_t earlier;
+	uint64_t before;
+
+	MUST(pipe(go));
+	earlier = fork_helper();
+	if (!earlier)
+		_exit(read(go[0], &before, 1) != 1 || has_access());
+
+	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	before = raw_cycles();
+	EXPECT_EQ((uintptr_t)report_access(NULL), 1);
+	EXPECT_EQ((uintptr_t)in_thread(report_access, NULL), 1);
+	EXPECT_EQ(IN_CHILD(IN_CHILD((uintptr_t)report_access(NULL))), 1);
+	EXPECT_EQ(IN_CHILD(exec_report("/proc/self/exe")), 1);
+	MUST(write(go[1], "", 1));
+	EXPECT_EQ(wait_for(earlier), 0);
+
+	/* A reader comes and goes without taking the grant with it. */
+	hwtell_pmu_close(must_open(EVENTS, 0));
+	EXPECT_EQ((uintptr_t)report_access(NULL), 1);
+	EXPECT_GT(raw_cycles(), before);
+}
+
+static void become(uid_t user, const gid_t *group)
+{
+	MUST(setgroups(!!group, group));
+	MUST(setgid(user));
+	MUST(setuid(user));
+}
+
+/* The group's grant is the udev rule, which guests do not run. */
+static void become_member(void)
+{
+	gid_t group = getgrnam("hwtell")->gr_gid;
+
+	MUST(chown(HWTELL_PMU_DEVICE, 0, group));
+	MUST(chmod(HWTELL_PMU_DEVICE, 0660));
+	become(MEMBER, &group);
+}
+
+static int exec_setuid_as_raw_member(void)
+{
+	become_member();
+	if (hwtell_pmu_start_raw(HWTELL_PMU_USER) || !can_read_cycles())
+		return 2;
+	return exec_report(SETUID_COPY);
+}
+
+TEST(raw_ends_at_a_setuid_exec)
+{
+	int from = MUST(open("/proc/self/exe", O_RDONLY));
+	int to = MUST(creat(SETUID_COPY, 0755));
+
+	while (MUST(sendfile(to, from, NULL, 1 << 20)))
+		;
+	close(to);
+	EXPECT_EQ(IN_CHILD(exec_setuid_as_raw_member()), 1);
+	MUST(chmod(SETUID_COPY, 04755));
+	EXPECT_EQ(IN_CHILD(exec_setuid_as_raw_member()), 0);
+	unlink(SETUID_COPY);
+}
+
+TEST(a_member_gets_user_cycles_and_no_more)
+{
+	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES);
+	struct hwtell_pmu *pmu;
+	uint64_t before;
+
+	become_member();
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "stall_backend", 0), -EPERM);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles:uk", 0), -EPERM);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles,cycles", 0), -EPERM);
+	EXPECT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER | HWTELL_PMU_KERNEL), -EPERM);
+	EXPECT_TRUE(perf_open(attr, 0, -1, -1) < 0 && errno == EACCES);
+
+	pmu = must_open("cycles", 0);
+	before = first_count(pmu);
+	spin(100000);
+	EXPECT_GT(first_count(pmu), before);
+	EXPECT_FALSE(can_read_events());
+}
+
+TEST(others_get_nothing)
+{
+	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES);
+	struct hwtell_pmu *pmu;
+
+	/* Lets anyone open a stock event, so that the refusal is the module's own. */
+	ASSERT_EQ(write_text("/proc/sys/kernel/perf_event_paranoid", "2"), 0);
+	become(NOBODY, NULL);
+	EXPECT_GE(perf_open(user_event(PERF_TYPE_RAW, HWTELL_PMU_CPU_CYCLES), 0, -1, -1), 0);
+	EXPECT_TRUE(perf_open(attr, 0, -1, -1) < 0 && errno == EACCES);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles", 0), -EACCES);
+	EXPECT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), -EACCES);
+}
+
+static int remove_module(void)
+{
+	return syscall(SYS_delete_module, "armpmu_mod", O_NONBLOCK) ? errno : 0;
+}
+
+TEST(rmmod_is_refused_while_anyone_counts)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	int fd;
+
+	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+	hwtell_pmu_close(pmu);
+	fd = MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES), 0, 0, -1));
+	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+	close(fd);
+	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], REPORT))
+		return (uintptr_t)report_access(NULL);
+	return run_with_modules(argc, argv);
+}

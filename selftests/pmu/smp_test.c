@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Several CPUs, running at once. Needs three, where two-core-types.sh makes CPU 0 one core
+ * type and CPUs 1 and 2 another. Only cycles count there, at about one a nanosecond.
+ */
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "harness.h"
+
+#define NR_CPUS		3
+#define EVENTS		"cycles,cycles:uk"
+#define PATIENCE	600	/* seconds, for a busy host */
+#define ONLINE		"/sys/devices/system/cpu/cpu2/online"
+
+/* Shared with the helper process. */
+FIXTURE(smp) {
+	struct { atomic_long rounds; atomic_bool done; } *shared;
+};
+
+FIXTURE_SETUP(smp)
+{
+	self->shared = (void *)MUST(mmap(NULL, sizeof(*self->shared), PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+	MUST(move_to(0));
+}
+
+FIXTURE_TEARDOWN(smp)
+{
+}
+
+/* Waits until the helper has gone twice round its loop, or has died. */
+static void await_rounds(FIXTURE_DATA(smp) *self, pid_t helper)
+{
+	long target = self->shared->rounds + 2;
+	siginfo_t info = {};
+
+	while (self->shared->rounds < target && !info.si_pid) {
+		usleep(1000);
+		waitid(P_PID, helper, &info, WEXITED | WNOHANG | WNOWAIT);
+	}
+}
+
+static int finish(FIXTURE_DATA(smp) *self, pid_t helper)
+{
+	await_rounds(self, helper);
+	self->shared->done = true;
+	return wait_for(helper);
+}
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static int open_direct(unsigned int cores, pid_t pid, int cpu)
+{
+	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES);
+
+	attr.config1 = cores;
+	return perf_open(attr, pid, cpu, -1);
+}
+
+/* Hops from CPU to CPU. Every count must grow, but never faster than time passes. */
+static int hop_and_count(FIXTURE_DATA(smp) *self)
+{
+	uint64_t start = now_ns(), last[3] = {}, count[3];
+	struct hwtell_pmu *pmu = must_open(EVENTS, HWTELL_PMU_ALL_CORES);
+	int direct = MUST(open_direct(3, 0, -1));
+
+	if (hwtell_pmu_start_raw(HWTELL_PMU_USER))
+		return 1;
+	for (; !self->shared->done; self->shared->rounds++) {
+		move_to(self->shared->rounds % NR_CPUS);
+		spin(20000);
+		raw_cycles();
+		if (hwtell_pmu_read(pmu, count, 2))
+			return 2;
+		count[2] = perf_count(direct);
+		for (int i = 0; i < 3; i++) {
+			if (count[i] <= last[i] || count[i] > now_ns() - start)
+				return 3 + i;
+			last[i] = count[i];
+		}
+	}
+	return 0;
+}
+
+TEST_F_TIMEOUT(smp, migration_and_hotplug, PATIENCE)
+{
+	pid_t helper;
+
+	/* The counters are first borrowed while a CPU is away. */
+	ASSERT_EQ(write_text(ONLINE, "0"), 0);
+	helper = fork_helper();
+	if (!helper)
+		_exit(hop_and_count(self));
+	await_rounds(self, helper);
+	for (int i = 0; i < 7; i++) {
+		EXPECT_EQ(write_text(ONLINE, i % 2 ? "0" : "1"), 0);
+		for (int j = 0; j < 5; j++)
+			await_rounds(self, helper);
+	}
+	EXPECT_EQ(finish(self, helper), 0);
+}
+
+TEST_F_TIMEOUT(smp, counters_go_back_while_a_cpu_is_offline, PATIENCE)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+
+	ASSERT_EQ(write_text(ONLINE, "0"), 0);
+	hwtell_pmu_close(pmu);
+	ASSERT_EQ(write_text(ONLINE, "1"), 0);
+
+	/* If one were still marked there, the last of these would die. */
+	MUST(move_to(2));
+	for (int i = 0; i <= NR_COUNTERS; i++) {
+		struct perf_event_attr attr = user_event(PERF_TYPE_RAW, HWTELL_PMU_CPU_CYCLES);
+
+		attr.pinned = 1;
+		perf_count(MUST(perf_open(attr, 0, 2, -1)));
+	}
+}
+
+/* Nothing preempts it, so no context switch can mend its access by luck. */
+static int read_without_pause(FIXTURE_DATA(smp) *self)
+{
+	struct hwtell_pmu *pmu;
+
+	MUST(move_to(1));
+	pmu = must_open(EVENTS, 0);
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	for (; !self->shared->done; self->shared->rounds++)
+		first_count(pmu);
+	return 0;
+}
+
+TEST_F_TIMEOUT(smp, readers_outlive_perf_user_access, PATIENCE)
+{
+	pid_t helper = fork_helper();
+
+	if (!helper)
+		_exit(read_without_pause(self));
+	for (int i = 0; i < 3; i++) {
+		await_rounds(self, helper);
+		EXPECT_EQ(write_text(USER_ACCESS, "0"), 0);
+	}
+	EXPECT_EQ(finish(self, helper), 0);
+}
+
+TEST_F_TIMEOUT(smp, a_reader_may_clear_perf_user_access_itself, PATIENCE)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+
+	EXPECT_EQ(write_text(USER_ACCESS, "0"), 0);
+	EXPECT_GT(first_count(pmu), 0);
+}
+
+static int keep_pinned_events(FIXTURE_DATA(smp) *self)
+{
+	struct perf_event_attr attr = user_event(PERF_TYPE_RAW, 0x23);	/* stall_frontend */
+	int fds[NR_COUNTERS - 2];
+
+	MUST(move_to(1));
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	attr.pinned = 1;
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		fds[i] = MUST(perf_open(attr, 0, 1, -1));
+	for (; !self->shared->done; self->shared->rounds++)
+		for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+			perf_count(fds[i]);
+	return 0;
+}
+
+TEST_F_TIMEOUT(smp, running_pinned_task_events_survive, PATIENCE)
+{
+	pid_t helper = fork_helper();
+	struct hwtell_pmu *pmu;
+
+	if (!helper)
+		_exit(keep_pinned_events(self));
+	await_rounds(self, helper);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23,r23", 0), -ENOSPC);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23", 0), 0);
+	EXPECT_EQ(finish(self, helper), 0);
+}
+
+TEST_F_TIMEOUT(smp, core_types_are_counted_apart, PATIENCE)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	uint64_t home, count, away, back;
+	struct hwtell_pmu_span span;
+
+	ASSERT_EQ(get_info().nr_core_types, 2);
+	ASSERT_EQ(hwtell_pmu_begin(pmu, &span), 0);
+	MUST(move_to(1));
+	ASSERT_EQ(hwtell_pmu_read(pmu, &home, 1), HWTELL_PMU_MOVED);
+	spin(1000000);
+	ASSERT_EQ(hwtell_pmu_read(pmu, &count, 1), HWTELL_PMU_MOVED);
+	EXPECT_EQ(count, home);
+	EXPECT_EQ(hwtell_pmu_end(pmu, &span), HWTELL_PMU_PREEMPTED | HWTELL_PMU_MOVED);
+	EXPECT_LE(span.count[0], home);
+
+	/* A move within a core type is only a preemption. */
+	ASSERT_EQ(hwtell_pmu_begin(pmu, &span), 0);
+	MUST(move_to(2));
+	EXPECT_EQ(hwtell_pmu_end(pmu, &span), HWTELL_PMU_PREEMPTED);
+	EXPECT_EQ(span.core_type, 1);
+	EXPECT_GT(span.count[0], 0);
+
+	MUST(move_to(0));
+	ASSERT_EQ(hwtell_pmu_read_core_type(pmu, 1, &away, 1), 0);
+	EXPECT_GT(away, span.count[0]);
+	ASSERT_EQ(hwtell_pmu_read(pmu, &back, 1), 0);
+	EXPECT_GT(back, home);
+	ASSERT_EQ(hwtell_pmu_read_core_type(pmu, 1, &count, 1), 0);
+	EXPECT_EQ(count, away);
+}
+
+TEST_F_TIMEOUT(smp, perf_adds_core_types_only_when_asked, PATIENCE)
+{
+	int here = MUST(open_direct(0, 0, -1)), there = MUST(open_direct(2, 0, -1));
+	int both = MUST(open_direct(3, 0, -1));
+	uint64_t on_first, on_second;
+	cpu_set_t all;
+
+	spin(100000);
+	EXPECT_EQ(perf_count(there), 0);
+	MUST(move_to(1));
+	on_first = perf_count(here);
+	spin(100000);
+	EXPECT_EQ(perf_count(here), on_first);
+	on_second = perf_count(there);
+	EXPECT_TRUE(on_first && on_second);
+	EXPECT_GT(perf_count(both), on_second);
+
+	memset(&all, 0xff, sizeof(all));
+	MUST(sched_setaffinity(0, sizeof(all), &all));
+	EXPECT_TRUE(open_direct(0, 0, -1) < 0 && errno == EINVAL);
+	EXPECT_TRUE(open_direct(4, 0, -1) < 0 && errno == EINVAL);
+	EXPECT_GE(open_direct(0, -1, 2), 0);
+}
+
+/* The sum of one CPU's column over the PMU's lines. */
+static long pmu_interrupts(int cpu)
+{
+	FILE *file = fopen("/proc/interrupts", "r");
+	char line[256], *field;
+	long sum = 0, count = 0;
+
+	while (fgets(line, sizeof(line), file)) {
+		if (!strstr(line, "arm-pmu"))
+			continue;
+		field = strchr(line, ':') + 1;
+		for (int i = 0; i <= cpu; i++)
+			count = strtol(field, &field, 10);
+		sum += count;
+	}
+	fclose(file);
+	return sum;
+}
+
+/* Kernel cycles pass in QEMU's idle too, so a counter left running there would wrap. */
+TEST_F_TIMEOUT(smp, wrap_leaves_other_cpus_alone, PATIENCE)
+{
+	long never = pmu_interrupts(2), once = pmu_interrupts(1), here = pmu_interrupts(0);
+	struct hwtell_pmu *pmu = must_open("cycles:uk,stall_backend", HWTELL_PMU_ALL_CORES);
+	uint64_t last = 0, count;
+
+	MUST(move_to(1));
+	MUST(move_to(0));
+	while (last < 5 * (1ULL << 30)) {
+		count = first_count(pmu);
+		ASSERT_GE(count, last);
+		last = count;
+		spin(100000);
+	}
+	EXPECT_GE(pmu_interrupts(0), here + 2);
+	EXPECT_LE(pmu_interrupts(1), once + 1);
+	EXPECT_EQ(pmu_interrupts(2), never);
+}
+
+static void *open_and_close(void *arg)
+{
+	static const char *const lists[] = { "cycles", EVENTS, "cycles:uk,r23,r24", "cycles:uk" };
+	uintptr_t id = (uintptr_t)arg;
+
+	move_to(id % NR_CPUS);
+	for (int i = 0; i < 12; i++) {
+		struct hwtell_pmu *pmu = must_open(lists[(id + i) % 4], HWTELL_PMU_ALL_CORES);
+		int fd = MUST(open_direct(3, 0, -1));
+		uint64_t before = first_count(pmu);
+
+		move_to((id + i) % NR_CPUS);
+		spin(10000);
+		if (first_count(pmu) <= before || !perf_count(fd))
+			errx(1, "a counter stood still");
+		close(fd);
+		hwtell_pmu_close(pmu);
+	}
+	return NULL;
+}
+
+TEST_F_TIMEOUT(smp, opens_and_closes_race, PATIENCE)
+{
+	pthread_t threads[4];
+
+	for (uintptr_t i = 0; i < ARRAY_SIZE(threads); i++)
+		ASSERT_EQ(pthread_create(&threads[i], NULL, open_and_close, (void *)i), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		pthread_join(threads[i], NULL);
+	EXPECT_TRUE(all_given_back());
+}
+
+PMU_TEST_MAIN
