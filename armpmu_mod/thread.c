@@ -210,6 +210,16 @@ static void on_fork(void *unused, struct task_struct *parent, struct task_struct
 	link_thread(thread, child);
 }
 
+static void reopen_access(void)
+{
+	unsigned long daif = armpmu_mask_all();
+	u32 access = raw_cpu_read(armpmu_cpus.access);
+
+	if (access && access & ~read_sysreg(pmuserenr_el0))
+		armpmu_open_access(access);
+	armpmu_unmask_all(daif);
+}
+
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *bprm)
 {
@@ -223,16 +233,8 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	if (cpu->raw && bprm->secureexec)
 		end_current(cpu, &cpu->raw);
 	local_irq_restore(flags);
-}
-
-static void reopen_access(void)
-{
-	unsigned long daif = armpmu_mask_all();
-	u32 access = raw_cpu_read(armpmu_cpus.access);
-
-	if (access)
-		armpmu_open_access(access);
-	armpmu_unmask_all(daif);
+	/* A shell may have cleared kernel.perf_user_access, unseen by on_ipi(). */
+	reopen_access();
 }
 
 /* Writing 0 to kernel.perf_user_access clears PMUSERENR_EL0 by a cross call. */

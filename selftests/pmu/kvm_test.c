@@ -89,7 +89,7 @@ FIXTURE_TEARDOWN(kvm)
 
 TEST_F(kvm, a_new_guest_sees_all_counters)
 {
-	must_open("r23,r23,r23,r23", 0);
+	must_open("8,8,8,8", 0);
 	create_guest(self, 1);
 	EXPECT_EQ(PMCR_N(run_guest(self)), NR_COUNTERS);
 }

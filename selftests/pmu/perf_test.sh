@@ -9,7 +9,7 @@ ours=armpmu/direct_inst_retired
 
 # Leaves each event's count in $count, in order.
 count_with() {
-	perf stat -x, -o /tmp/stat "$@" >/dev/null || return
+	perf stat --no-scale -x, -o /tmp/stat "$@" >/dev/null || return
 	cat /tmp/stat
 	mapfile -t count < <(awk -F, '/^[0-9<]/ { print $1 }' /tmp/stat)
 }
