@@ -72,10 +72,9 @@ depends() {
 # field ARCH PACKAGE NAME
 field() { apt_in "$1" cache show --no-all-versions "$2" | sed -n "s/^$3: //p"; }
 
-# download ARCH PACKAGE...: into an empty $debs.
+# download ARCH PACKAGE...: into $debs, where an interrupted download goes on.
 download() {
-	debs=$HWTELL_LAB/apt/debs
-	rm -rf "$debs"
+	debs=$HWTELL_LAB/apt/debs-$(cksum <<<"$*" | tr ' ' -)
 	mkdir -p "$debs"
 	(cd "$debs" && apt_in "$1" get download "${@:2}") ||
 		die "a download failed; run the command again to go on"
