@@ -55,6 +55,7 @@ TEST(bad_lists_name_their_fault)
 	EXPECT_TRUE(refused("cycles:x", -EINVAL, "u, k or uk"));
 	EXPECT_TRUE(refused("r10000", -EINVAL, "0xffff"));
 	EXPECT_TRUE(refused("99999999999999999999999", -EINVAL, "0xffff"));
+	EXPECT_EQ(try_open("stalled-cycles-backend"), 0);
 	EXPECT_TRUE(refused("cycles,bogus", -ENOENT, "'bogus'"));
 	/* QEMU has no cache events, and CHAIN alone counts nothing. */
 	EXPECT_TRUE(refused("cycles,r03", -EOPNOTSUPP, "event 2 of the list"));

@@ -2,10 +2,12 @@
 /* Event lists as people type them: "cycles, L1D-cache-refill:uk, r1b, 0x4004". */
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmu_internal.h"
 
@@ -18,8 +20,6 @@
 static const struct {
 	const char *alias, *name;
 } aliases[] = {
-	{ "cycles", "cpu_cycles" },
-	{ "instructions", "inst_retired" },
 	{ "branches", "br_retired" },
 	{ "branches", "pc_write_retired" },
 	{ "branch_misses", "br_mis_pred" },
@@ -38,14 +38,14 @@ static long sysfs_event(const char *name)
 {
 	char path[sizeof(EVENTS_DIR PERF_PREFIX) + MAX_WORD], line[32] = "";
 	const char *number;
-	FILE *file;
+	int fd;
 
 	snprintf(path, sizeof(path), EVENTS_DIR PERF_PREFIX "%s", name);
-	file = fopen(path, "re");
-	if (!file)
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
 		return -errno;
-	number = fgets(line, sizeof(line), file) ? strchr(line, '=') : NULL;
-	fclose(file);
+	number = read(fd, line, sizeof(line) - 1) > 0 ? strchr(line, '=') : NULL;
+	close(fd);
 	return number ? strtol(number + 1, NULL, 0) : -EIO;
 }
 
@@ -53,9 +53,11 @@ static long named_event(const char *name)
 {
 	long number;
 
-	/* Every PMUv3 has it, so the commonest request needs no sysfs. */
+	/* The commonest requests need no sysfs. */
 	if (!strcmp(name, "cycles"))
 		return HWTELL_PMU_CPU_CYCLES;
+	if (!strcmp(name, "instructions"))
+		return HWTELL_PMU_INST_RETIRED;
 	if (!strncmp(name, PERF_PREFIX, strlen(PERF_PREFIX)))
 		name += strlen(PERF_PREFIX);
 	number = sysfs_event(name);

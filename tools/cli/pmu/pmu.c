@@ -79,7 +79,7 @@ int pmu_known_answer(char *report, size_t size)
 	struct hwtell_pmu *pmu;
 	int exact = 1, err = hwtell_pmu_open(&pmu, event, 0);
 
-	if (err == -EPERM || err == -ENOENT) {
+	if (err == -EPERM || err == -EOPNOTSUPP) {
 		event = "cycles";
 		exact = 0;
 		err = hwtell_pmu_open(&pmu, event, 0);
