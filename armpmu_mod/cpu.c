@@ -33,9 +33,9 @@ static enum cpuhp_state hotplug_state;
 #define WRITE_TYPE_CASE(n) case n: write_sysreg(value, pmevtyper##n##_el0); break;
 
 /* Sign-extended where counters are wide, because those overflow at bit 63. */
-static void write_count(const struct armpmu_cpu *cpu, unsigned int counter, s32 count)
+static void write_lowest_count(const struct armpmu_cpu *cpu, unsigned int counter)
 {
-	u64 value = cpu->wide ? (u64)count : (u64)(u32)count;
+	u64 value = cpu->wide ? -HALF_RANGE : HALF_RANGE;
 
 	switch (counter) {
 	ARMPMU_EACH_COUNTER(WRITE_COUNT_CASE)
@@ -71,7 +71,7 @@ void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type)
 		write_sysreg(window->offset, pmccntr_el0);
 		type &= ~ARMPMU_TYPE_EVENT;
 	} else {
-		write_count(cpu, counter, S32_MIN);
+		write_lowest_count(cpu, counter);
 		window->offset += HALF_RANGE;
 	}
 	window->mask = U32_MAX;
@@ -199,15 +199,6 @@ static noinline void resume_reader(struct armpmu_cpu *cpu)
 	}
 }
 
-static void rewind_counter(struct armpmu_cpu *cpu, unsigned int counter)
-{
-	unsigned long daif = armpmu_mask_all();
-
-	write_count(cpu, counter, armpmu_read_register(counter) - HALF_RANGE);
-	cpu->window[counter].offset += HALF_RANGE;
-	armpmu_unmask_all(daif);
-}
-
 static unsigned long wrapped_counters(const struct armpmu_cpu *cpu)
 {
 	unsigned long wrapped = 0;
@@ -219,6 +210,10 @@ static unsigned long wrapped_counters(const struct armpmu_cpu *cpu)
 	return wrapped;
 }
 
+/*
+ * By a stop and a start, not a write to the running counter: after such a write, a KVM host
+ * leaves the guest's user mode uncounted until the counter is next enabled.
+ */
 static void rewind_wrapped(struct irq_work *work)
 {
 	struct armpmu_cpu *cpu = container_of(work, struct armpmu_cpu, rewind);
@@ -229,10 +224,9 @@ static void rewind_wrapped(struct irq_work *work)
 		return;
 	pause_reader(cpu);
 	for_each_set_bit(counter, &wrapped, ARMPMU_NR_COUNTERS) {
+		stop(cpu, counter);
 		if (cpu->users[counter] || (cpu->reader && counter < cpu->reader->nr_lanes))
-			rewind_counter(cpu, counter);
-		else
-			stop(cpu, counter);
+			armpmu_cpu_start(cpu, counter, cpu->window[counter].type);
 	}
 	resume_reader(cpu);
 }

@@ -40,7 +40,7 @@ static int open_group(int type, int n, stock_page_t **pages)
 	return leader;
 }
 
-/* The stock loop in C, less all that it can spare: no time scaling, and a constant width. */
+/* The stock loop in C, less all that it can spare: no scaling, one width, six counters. */
 static inline __attribute__((always_inline)) uint64_t stock_read_c(stock_page_t *page)
 {
 	uint64_t value;
@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) uint64_t stock_read_c(stock_page_t 
 		seq = page->lock;
 		switch (page->index) {
 #define READ_CASE(n) case n + 1: value = HWTELL_PMU_MRS_("pmevcntr" #n "_el0"); break;
-		HWTELL_PMU_EACH_(READ_CASE)
+		READ_CASE(0) READ_CASE(1) READ_CASE(2) READ_CASE(3) READ_CASE(4) READ_CASE(5)
 		case 32:
 			value = raw_cycles();
 			break;

@@ -10,7 +10,7 @@
 
 int main(void)
 {
-	struct hwtell_pmu_span span;
+	struct hwtell_pmu_span span = { 0 };
 	struct hwtell_pmu *pmu;
 	char text[32];
 	int status = hwtell_pmu_open(&pmu, "cycles,cycles:uk", 0);

@@ -15,6 +15,7 @@
 #define HWTELL_PMU_H
 
 #include <errno.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <hwtell/pmu_abi.h>
 
@@ -85,19 +86,20 @@ const char *hwtell_pmu_strerror(int err);
 #define HWTELL_PMU_ISB_()	__asm__ __volatile__("isb" : : : "memory")
 #define HWTELL_PMU_SELF_()	((uint64_t)(uintptr_t)__builtin_thread_pointer())
 /* One instruction, so that the kernel cannot come between the two words. */
-#define HWTELL_PMU_LOAD_(slot, offset, tag) \
-	__asm__ __volatile__("ldp %0, %1, %2" : "=r" (offset), "=r" (tag) : "Q" (*(slot)))
+#define HWTELL_PMU_LOAD_(base, at, offset, tag)					\
+	__asm__ __volatile__("ldp %0, %1, [%2, %3]"				\
+			     : "=r" (offset), "=r" (tag) : "r" (base), "i" (at))
 #else
 /* Elsewhere no handle opens, and no page belongs to anyone. */
 #define HWTELL_PMU_MRS_(name)	UINT64_C(0)
 #define HWTELL_PMU_ISB_()	((void)0)
 #define HWTELL_PMU_SELF_()	UINT64_MAX
-#define HWTELL_PMU_LOAD_(slot, offset, tag) ((void)(slot), (offset) = 0, (tag) = 0)
+#define HWTELL_PMU_LOAD_(base, at, offset, tag) ((void)(base), (offset) = 0, (tag) = 0)
 #endif
 
 #define HWTELL_PMU_EACH_(op)	op(0) op(1) op(2) op(3) op(4) op(5) op(6) op(7)
 #define HWTELL_PMU_ONCE_(word)	(*(const volatile __u64 *)&(word))
-#define HWTELL_PMU_EVENT_(i)	((uint64_t)(int32_t)HWTELL_PMU_MRS_("pmevcntr" #i "_el0"))
+#define HWTELL_PMU_EVENT_(i)	((__u64)(int32_t)HWTELL_PMU_MRS_("pmevcntr" #i "_el0"))
 #define HWTELL_PMU_HERE_	UINT32_MAX
 
 /* The general read: every event, on one core type, with the thread's history. */
@@ -166,7 +168,7 @@ HWTELL_PMU_INLINE int hwtell_pmu_try_events_(const struct hwtell_pmu_page *page,
 	uint64_t offset, tag;
 
 	do {
-		HWTELL_PMU_LOAD_(last, offset, tag);
+		HWTELL_PMU_LOAD_(last, 0, offset, tag);
 		if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
 			return 0;
 #define HWTELL_PMU_STEP_(i)							\
@@ -184,7 +186,7 @@ HWTELL_PMU_INLINE int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page,
 	uint64_t offset, tag;
 
 	do {
-		HWTELL_PMU_LOAD_(&page->cycles, offset, tag);
+		HWTELL_PMU_LOAD_(page, offsetof(struct hwtell_pmu_page, cycles), offset, tag);
 		if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
 			return 0;
 		*count = HWTELL_PMU_MRS_("pmccntr_el0") + offset;

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-# It also runs in a KVM guest that has no C library.
-$(O)/selftests/pmu/loop: private LDFLAGS += -static
+# It runs in a KVM guest that has no C library.
+$(O)/selftests/pmu/paused: private LDFLAGS += -static

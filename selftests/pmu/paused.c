@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: paused LOOPS
+ * Counts a loop in a KVM guest with one CPU, beside a stock event and a reader of another event.
+ *
+ * QEMU does not trap a nested guest's user-mode reads, as hardware does, so they would see
+ * the host's counters. This reads no register: while a reader is switched out, the offset
+ * in its page is its count.
+ */
+
+#include <pthread.h>
+
+#include "common.h"
+
+static const struct hwtell_pmu *pmu;
+static int order[2], done[2];
+
+static void *work(void *unused)
+{
+	uint64_t loops = 1;
+
+	pmu = must_open("instructions", 0);
+	open_pinned_stock(HWTELL_PMU_INST_RETIRED);
+	do {
+		spin(loops);
+		MUST(write(done[1], "", 1));
+	} while (read(order[0], &loops, sizeof(loops)) > 0);
+	return NULL;
+}
+
+static uint64_t count_once_paused(void)
+{
+	char byte;
+
+	MUST(read(done[0], &byte, 1));
+	usleep(50000);
+	return HWTELL_PMU_ONCE_(pmu->page.counter[0].offset);
+}
+
+static uint64_t count_after(uint64_t loops)
+{
+	MUST(write(order[1], &loops, sizeof(loops)));
+	return count_once_paused();
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t loops = strtoull(argv[argc - 1], NULL, 0), start, few, many;
+	pthread_t thread;
+
+	if (!fork_helper()) {
+		must_open("instructions:uk", 0);
+		for (;; usleep(5000))
+			spin(100000);
+	}
+	MUST(pipe(order) | pipe(done));
+	if (pthread_create(&thread, NULL, work, NULL))
+		errx(1, "cannot start a thread");
+	count_once_paused();
+	start = count_after(1);
+	few = count_after(1);
+	many = count_after(loops + 1);
+	printf("a loop of %lu instructions counted %lu\n", 2 * loops, many - few - (few - start));
+	return 0;
+}
