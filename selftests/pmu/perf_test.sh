@@ -41,15 +41,13 @@ per_cpu_and_cgroup() {
 		near "${count[2]}" "${count[3]}" 10000
 }
 
-# Prints the events that perf chooses, and the user instructions under each stock name.
-stock_view() {
-	perf stat -x, "$loop" 1 2>&1 | cut -d, -f3 | sort -u
-	count_with -e inst_retired:u,instructions:u,r8:u "$loop" 1000000 >/dev/null
-	echo "${#count[@]} events, about $((count[0] / 1000000)) million"
-}
+default_events() { perf stat -x, "$loop" 1 2>&1 | cut -d, -f3 | sort; }
 
+# perf would add up, or list twice, an event whose name two PMUs have.
 stock_is_unchanged() {
-	[[ $before == *'3 events, about 4 million' ]] && diff <(echo "$before") <(stock_view)
+	[[ $before == *instructions* ]] && diff <(echo "$before") <(default_events) &&
+		count_with -e inst_retired:u,r8:u "$loop" 1000000 &&
+		((${#count[@]} == 2 && count[0] == count[1]))
 }
 
 sampling_is_refused() {
@@ -66,7 +64,7 @@ under_perf_record() {
 		awk -v before="$before" '/arm-pmu/ { print; exit $2 < before + 10 }' /proc/interrupts
 }
 
-before=$(stock_view)
+before=$(default_events)
 modprobe armpmu_mod
 check "per task, inherited and in groups, armpmu agrees with the stock PMU" per_task
 check "so it does per CPU and per cgroup" per_cpu_and_cgroup

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "harness.h"
@@ -77,6 +78,7 @@ static int hop_and_count(FIXTURE_DATA(smp) *self)
 		return 1;
 	for (; !self->shared->done; self->shared->rounds++) {
 		move_to(self->shared->rounds % NR_CPUS);
+		last[0] = MAX(last[0], first_count(pmu));
 		spin(20000);
 		raw_cycles();
 		if (hwtell_pmu_read(pmu, count, 2))

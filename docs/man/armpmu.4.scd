@@ -1,0 +1,94 @@
+armpmu(4)
+
+# NAME
+
+armpmu - arm64 performance counters for user-mode reads
+
+# SYNOPSIS
+
+```
+#include <hwtell/pmu_abi.h>
+
+fd = open("/dev/armpmu", O_RDONLY | O_CLOEXEC);
+```
+
+# DESCRIPTION
+
+The device of armpmu_mod. Programs normally use *hwtell_pmu_open*(3) instead. The
+header describes each structure. Reserved fields and unknown flags must be zero.
+
+Whoever can open the device may count user-mode cycles, as a reader's only event
+or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl.
+
+# IOCTLS
+
+*HWTELL_PMU_GET_INFO*
+	Fills a _struct hwtell_pmu_info_: the core types, and the counters that are
+	free and borrowed.
+
+*HWTELL_PMU_START*
+	Takes a _struct hwtell_pmu_request_, and starts a reader for the calling
+	thread. The thread may then read the counter registers. The reader ends when
+	its page is unmapped, the file is released, or the thread exits or executes a
+	program.
+
+*HWTELL_PMU_START_RAW*
+	Takes a _struct hwtell_pmu_raw_request_, and opens PMCCNTR_EL0 to the calling
+	thread and to the threads and children that it starts. That lasts until exit
+	or a privileged exec, whether or not the file stays open.
+
+# MAPPING
+
+The reader's thread may map one page at offset 0, once, for reading. It holds a
+_struct hwtell_pmu_page_, and cannot be moved. It reads as zeroes in a forked child
+and after the reader has ended. To read the first n events:
+
+. Load _offset_ and _tag_ of _counter_[n - 1] with one LDP.
+. Unless _tag_ >> 16 is the request's _owner_, touch no register.
+. Add each PMEVCNTR<i>\_EL0, as a signed 32-bit number, to _counter_[i]._offset_.
+. If the tag has changed, start again.
+
+# ERRORS
+
+*EINVAL*
+	A field is out of range or a reserved one is set. From *mmap*(2): no reader has
+	started, or the size or offset is wrong.
+
+*EPERM*
+	The request needs CAP_PERFMON. From *mmap*(2): the caller is not the reader's
+	thread, or the page has been mapped before.
+
+*EACCES*
+	The mapping would be writable or executable.
+
+*EEXIST*
+	The thread or the file already has a reader.
+
+*EOPNOTSUPP*
+	The CPU lacks the event at index _unsupported_.
+
+*ENOSPC*
+	Only _fit_ events fit. In raw mode: a pinned perf event holds the cycle counter
+	and cannot move.
+
+*EBUSY*
+	A pinned perf event took a counter at the same moment.
+
+*ENODEV*
+	An online CPU is of a core type that was offline when the module loaded.
+
+*EFAULT*, *ENOMEM*, *ENOTTY*
+	A bad pointer, no memory, or an unknown ioctl.
+
+# PERF PMU
+
+/sys/bus/event_source/devices/armpmu has the terms _event_ (config bits 0 to 15) and
+_cores_ (config1 bits 0 to 3), a mask of the core types to count on. Without _cores_,
+an event counts on the one core type that its CPU or its task's affinity allows.
+*perf_event_open*(2) fails with *EACCES* without CAP_PERFMON; *ENOSPC* if no counter
+is free; *EINVAL* if the core type is ambiguous or unknown; and *EOPNOTSUPP* for
+sampling, _exclude_host_, _exclude_idle_, or an event that the CPU lacks.
+
+# SEE ALSO
+
+*hwtell-pmu*(1), *hwtell_pmu_open*(3), *perf_event_open*(2)
