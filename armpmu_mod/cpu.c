@@ -29,28 +29,25 @@ DEFINE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
 static unsigned long borrowed;
 static enum cpuhp_state hotplug_state;
 
-#define WRITE_COUNT_CASE(n) case n: write_sysreg(value, pmevcntr##n##_el0); break;
-#define WRITE_TYPE_CASE(n) case n: write_sysreg(value, pmevtyper##n##_el0); break;
+#define WRITE_COUNT(n)		write_sysreg(value, pmevcntr##n##_el0)
+#define WRITE_TYPE(n)		write_sysreg(value, pmevtyper##n##_el0)
 
 /* Sign-extended where counters are wide, because those overflow at bit 63. */
 static void write_lowest_count(const struct armpmu_cpu *cpu, unsigned int counter)
 {
 	u64 value = cpu->wide ? -HALF_RANGE : HALF_RANGE;
 
-	switch (counter) {
-	ARMPMU_EACH_COUNTER(WRITE_COUNT_CASE)
-	}
+	ARMPMU_WITH_COUNTER(counter, WRITE_COUNT);
 }
 
 static void write_type(unsigned int counter, u32 type)
 {
 	u64 value = type & ~ARMPMU_TYPE_HOST_ONLY;
 
-	switch (counter) {
-	ARMPMU_EACH_COUNTER(WRITE_TYPE_CASE)
-	case ARMPMU_CYCLES:
+	if (counter == ARMPMU_CYCLES)
 		write_sysreg(value & ~ARMPMU_TYPE_EVENT, pmccfiltr_el0);
-	}
+	else
+		ARMPMU_WITH_COUNTER(counter, WRITE_TYPE);
 }
 
 /* The counter goes on from the count at which it stopped. */

@@ -91,24 +91,24 @@ static __always_inline void armpmu_open_access(u32 access)
 		write_sysreg(now | access, pmuserenr_el0);
 }
 
-/* The lanes in turn, unrolled so that each is a constant. */
-#define armpmu_for_each_lane(lane, reader)					\
-	_Pragma("GCC unroll 8")							\
-	for (unsigned int lane = 0, nr__ = (reader)->nr_lanes;			\
-	     lane < ARMPMU_NR_COUNTERS; lane++)					\
-		if (lane == nr__) break; else
-
-/* Turns the reader's counts into offsets from this CPU's registers. */
+/*
+ * Turns the reader's counts into offsets from this CPU's registers. The loop is unrolled
+ * so that each lane is a constant.
+ */
 static __always_inline void armpmu_reader_resume(const struct armpmu_reader *reader)
 {
 	struct hwtell_pmu_page *page = reader->page;
-	u64 tag = page->owner | (u16)++page->seq;
+	u64 tag = page->owner | (u16)(++page->seq);
+	unsigned int lane, nr = reader->nr_lanes;
 
 	if (reader->access & ARMPMU_EL0_CYCLES) {
 		page->cycles.offset -= read_sysreg(pmccntr_el0);
 		page->cycles.tag = tag;
 	}
-	armpmu_for_each_lane(lane, reader) {
+#pragma GCC unroll 8
+	for (lane = 0; lane < ARMPMU_NR_COUNTERS; lane++) {
+		if (lane == nr)
+			break;
 		page->counter[lane].offset -= (s32)armpmu_read_register(lane);
 		page->counter[lane].tag = tag;
 	}
@@ -118,11 +118,16 @@ static __always_inline void armpmu_reader_resume(const struct armpmu_reader *rea
 static __always_inline void armpmu_reader_pause(const struct armpmu_reader *reader)
 {
 	struct hwtell_pmu_page *page = reader->page;
+	unsigned int lane, nr = reader->nr_lanes;
 
 	if (reader->access & ARMPMU_EL0_CYCLES)
 		page->cycles.offset += read_sysreg(pmccntr_el0);
-	armpmu_for_each_lane(lane, reader)
+#pragma GCC unroll 8
+	for (lane = 0; lane < ARMPMU_NR_COUNTERS; lane++) {
+		if (lane == nr)
+			break;
 		page->counter[lane].offset += (s32)armpmu_read_register(lane);
+	}
 }
 
 #endif

@@ -18,10 +18,10 @@
 		errx(1, "%s failed", #call);	\
 } while (0)
 
-typedef volatile struct perf_event_mmap_page stock_page_t;
+#define ONCE(field)	(*(volatile typeof(field) *)&(field))
 
 /* A group of @n events. With @pages, they are readable from user space. */
-static int open_group(int type, int n, stock_page_t **pages)
+static int open_group(int type, int n, struct perf_event_mmap_page **pages)
 {
 	int leader = -1;
 
@@ -41,29 +41,47 @@ static int open_group(int type, int n, stock_page_t **pages)
 }
 
 /* The stock loop in C, less all that it can spare: no scaling, one width, six counters. */
-static inline __attribute__((always_inline)) uint64_t stock_read_c(stock_page_t *page)
+static inline __attribute__((always_inline))
+uint64_t stock_read_c(struct perf_event_mmap_page *page)
 {
 	uint64_t value;
 	uint32_t seq;
 
 	do {
-		seq = page->lock;
-		switch (page->index) {
-#define READ_CASE(n) case n + 1: value = HWTELL_PMU_MRS_("pmevcntr" #n "_el0"); break;
-		READ_CASE(0) READ_CASE(1) READ_CASE(2) READ_CASE(3) READ_CASE(4) READ_CASE(5)
+		seq = ONCE(page->lock);
+		switch (ONCE(page->index)) {
+		case 1:
+			value = HWTELL_PMU_MRS_("pmevcntr0_el0");
+			break;
+		case 2:
+			value = HWTELL_PMU_MRS_("pmevcntr1_el0");
+			break;
+		case 3:
+			value = HWTELL_PMU_MRS_("pmevcntr2_el0");
+			break;
+		case 4:
+			value = HWTELL_PMU_MRS_("pmevcntr3_el0");
+			break;
+		case 5:
+			value = HWTELL_PMU_MRS_("pmevcntr4_el0");
+			break;
+		case 6:
+			value = HWTELL_PMU_MRS_("pmevcntr5_el0");
+			break;
 		case 32:
 			value = raw_cycles();
 			break;
 		default:
 			abort();
 		}
-		value = page->offset + (int32_t)value;
-	} while (__builtin_expect(page->lock != seq, 0));
+		value = ONCE(page->offset) + (int32_t)value;
+	} while (__builtin_expect(ONCE(page->lock) != seq, 0));
 	return value;
 }
 
 /* The same in assembly: lock and index in one load, and a computed branch to the MRS. */
-static inline __attribute__((always_inline)) uint64_t stock_read_asm(stock_page_t *page)
+static inline __attribute__((always_inline))
+uint64_t stock_read_asm(struct perf_event_mmap_page *page)
 {
 	uint64_t value, seq, scratch, offset;
 
@@ -87,7 +105,8 @@ static inline __attribute__((always_inline)) uint64_t stock_read_asm(stock_page_
 }
 
 /* For a program that wants cycles, and gives up unless they are on the cycle counter. */
-static inline __attribute__((always_inline)) uint64_t stock_read_cycles(stock_page_t *page)
+static inline __attribute__((always_inline))
+uint64_t stock_read_cycles(struct perf_event_mmap_page *page)
 {
 	uint64_t value;
 	uint32_t seq, index;
@@ -96,15 +115,16 @@ static inline __attribute__((always_inline)) uint64_t stock_read_cycles(stock_pa
 		asm volatile("ldp %w0, %w1, [%2, #8]" : "=r" (seq), "=r" (index) : "r" (page));
 		if (__builtin_expect(index != 32, 0))
 			abort();
-		value = page->offset + (int32_t)raw_cycles();
-	} while (__builtin_expect(page->lock != seq, 0));
+		value = ONCE(page->offset) + (int32_t)raw_cycles();
+	} while (__builtin_expect(ONCE(page->lock) != seq, 0));
 	return value;
 }
 
-#define READ_FOUR(read) KEEP(read(a)); KEEP(read(b)); KEEP(read(c)); KEEP(read(d))
+#define READ_FOUR(read) do { KEEP(read(a)); KEEP(read(b)); KEEP(read(c)); KEEP(read(d)); } while (0)
 
-static __attribute__((noipa)) void read_stock_pages(stock_page_t *a, stock_page_t *b,
-						    stock_page_t *c, stock_page_t *d)
+static __attribute__((noipa))
+void read_stock_pages(struct perf_event_mmap_page *a, struct perf_event_mmap_page *b,
+		      struct perf_event_mmap_page *c, struct perf_event_mmap_page *d)
 {
 	uint64_t before = stock_read_asm(a);
 
@@ -120,7 +140,7 @@ static __attribute__((noipa)) void read_stock_pages(stock_page_t *a, stock_page_
 
 static void stock_reads(void)
 {
-	stock_page_t *page[4];
+	struct perf_event_mmap_page *page[4];
 
 	open_group(PERF_TYPE_RAW, 4, page);
 	read_stock_pages(page[0], page[1], page[2], page[3]);
@@ -154,10 +174,10 @@ static void system_call_reads(const char *name, int type)
 
 static void stock_open_and_close(void)
 {
-	stock_page_t *page;
+	struct perf_event_mmap_page *page;
 	int fd = open_group(PERF_TYPE_RAW, 1, &page);
 
-	munmap((void *)page, getpagesize());
+	munmap(page, getpagesize());
 	close(fd);
 }
 
@@ -173,7 +193,7 @@ static void open_other_events(int n)
 
 static void open_stock_readable(int n)
 {
-	stock_page_t *pages[4];
+	struct perf_event_mmap_page *pages[4];
 
 	open_group(PERF_TYPE_RAW, n, pages);
 }

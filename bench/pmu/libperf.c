@@ -7,6 +7,8 @@
 
 #include "measure.h"
 
+#define READ(i) perf_evsel__read(events[i], 0, 0, &value)
+
 int main(void)
 {
 	struct perf_thread_map *self = perf_thread_map__new_dummy();
@@ -27,8 +29,7 @@ int main(void)
 		if (!page->cap_user_rdpmc || !page->index)
 			errx(1, "libperf would fall back to read(2)");
 	}
-	MEASURE("stock.libperf", 1, perf_evsel__read(events[0], 0, 0, &value));
-	MEASURE("stock.libperf", 4,
-		for (int i = 0; i < 4; i++) perf_evsel__read(events[i], 0, 0, &value));
+	MEASURE("stock.libperf", 1, READ(0));
+	MEASURE("stock.libperf", 4, READ(0); READ(1); READ(2); READ(3));
 	return 0;
 }

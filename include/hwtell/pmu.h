@@ -23,8 +23,6 @@
 extern "C" {
 #endif
 
-#define HWTELL_PMU_INLINE static inline __attribute__((always_inline))
-
 /* What happened between hwtell_pmu_begin() and hwtell_pmu_end(). */
 #define HWTELL_PMU_PREEMPTED	0x1	/* the thread was off the CPU for a while */
 #define HWTELL_PMU_MOVED	0x2	/* it ran on another core type */
@@ -83,12 +81,13 @@ const char *hwtell_pmu_strerror(int err);
 	__asm__ __volatile__("mrs %0, " name : "=r" (value_));			\
 	value_;									\
 })
-#define HWTELL_PMU_ISB_()	__asm__ __volatile__("isb" : : : "memory")
+#define HWTELL_PMU_ISB_()	__extension__({ __asm__ __volatile__("isb" : : : "memory"); })
 #define HWTELL_PMU_SELF_()	((uint64_t)(uintptr_t)__builtin_thread_pointer())
 /* One instruction, so that the kernel cannot come between the two words. */
-#define HWTELL_PMU_LOAD_(base, at, offset, tag)					\
+#define HWTELL_PMU_LOAD_(base, at, offset, tag) __extension__({			\
 	__asm__ __volatile__("ldp %0, %1, [%2, %3]"				\
-			     : "=r" (offset), "=r" (tag) : "r" (base), "i" (at))
+			     : "=r" (offset), "=r" (tag) : "r" (base), "i" (at));	\
+})
 #else
 /* Elsewhere no handle opens, and no page belongs to anyone. */
 #define HWTELL_PMU_MRS_(name)	UINT64_C(0)
@@ -97,7 +96,26 @@ const char *hwtell_pmu_strerror(int err);
 #define HWTELL_PMU_LOAD_(base, at, offset, tag) ((void)(base), (offset) = 0, (tag) = 0)
 #endif
 
-#define HWTELL_PMU_EACH_(op)	op(0) op(1) op(2) op(3) op(4) op(5) op(6) op(7)
+/* Sets to[i] = value(i) for i < n, with each i a constant. */
+#define HWTELL_PMU_FILL_(to, n, value) do {					\
+	if ((n) > 0)								\
+		(to)[0] = value(0);						\
+	if ((n) > 1)								\
+		(to)[1] = value(1);						\
+	if ((n) > 2)								\
+		(to)[2] = value(2);						\
+	if ((n) > 3)								\
+		(to)[3] = value(3);						\
+	if ((n) > 4)								\
+		(to)[4] = value(4);						\
+	if ((n) > 5)								\
+		(to)[5] = value(5);						\
+	if ((n) > 6)								\
+		(to)[6] = value(6);						\
+	if ((n) > 7)								\
+		(to)[7] = value(7);						\
+} while (0)
+
 #define HWTELL_PMU_ONCE_(word)	(*(const volatile __u64 *)&(word))
 #define HWTELL_PMU_EVENT_(i)	((__u64)(int32_t)HWTELL_PMU_MRS_("pmevcntr" #i "_el0"))
 #define HWTELL_PMU_HERE_	UINT32_MAX
@@ -130,11 +148,9 @@ int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 			continue;
 		}
 		nr_counters = page->nr_counters;
-#define HWTELL_PMU_STEP_(n)							\
-		if ((n) < nr_counters)						\
-			span->count[n] = HWTELL_PMU_EVENT_(n) + page->counter[n].offset;
-		HWTELL_PMU_EACH_(HWTELL_PMU_STEP_)
-#undef HWTELL_PMU_STEP_
+#define HWTELL_PMU_VALUE_(i) (HWTELL_PMU_EVENT_(i) + page->counter[i].offset)
+		HWTELL_PMU_FILL_(span->count, nr_counters, HWTELL_PMU_VALUE_);
+#undef HWTELL_PMU_VALUE_
 		if (nr_counters < span->nr_events)
 			span->count[nr_counters] =
 				HWTELL_PMU_MRS_("pmccntr_el0") + page->cycles.offset;
@@ -143,26 +159,24 @@ int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 }
 
 /* The first @n counts, as they stand for one core type, wherever the thread runs now. */
-HWTELL_PMU_INLINE int hwtell_pmu_read_core_type(const struct hwtell_pmu *pmu,
-						unsigned int core_type, uint64_t *count,
-						unsigned int n)
+static inline __attribute__((always_inline))
+int hwtell_pmu_read_core_type(const struct hwtell_pmu *pmu, unsigned int core_type,
+			      uint64_t *count, unsigned int n)
 {
 	struct hwtell_pmu_span span;
 	int err = hwtell_pmu_sample_(pmu, core_type, &span);
 
 	if (!err && (!n || n > HWTELL_PMU_MAX_EVENTS || n > span.nr_events))
 		err = -EINVAL;
-#define HWTELL_PMU_STEP_(i)							\
-	if ((i) < n)								\
-		count[i] = err ? 0 : span.count[i];
-	HWTELL_PMU_EACH_(HWTELL_PMU_STEP_)
-#undef HWTELL_PMU_STEP_
+#define HWTELL_PMU_VALUE_(i) (err ? 0 : span.count[i])
+	HWTELL_PMU_FILL_(count, n, HWTELL_PMU_VALUE_);
+#undef HWTELL_PMU_VALUE_
 	return err;
 }
 
 /* The quick reads return 0 if this thread does not own the slot, here and now. */
-HWTELL_PMU_INLINE int hwtell_pmu_try_events_(const struct hwtell_pmu_page *page, uint64_t *count,
-					     unsigned int n)
+static inline __attribute__((always_inline))
+int hwtell_pmu_try_events_(const struct hwtell_pmu_page *page, uint64_t *count, unsigned int n)
 {
 	const struct hwtell_pmu_slot *last = &page->counter[n - 1];
 	uint64_t offset, tag;
@@ -171,17 +185,16 @@ HWTELL_PMU_INLINE int hwtell_pmu_try_events_(const struct hwtell_pmu_page *page,
 		HWTELL_PMU_LOAD_(last, 0, offset, tag);
 		if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
 			return 0;
-#define HWTELL_PMU_STEP_(i)							\
-		if ((i) < n)							\
-			count[i] = HWTELL_PMU_EVENT_(i) +			\
-				   ((i) == n - 1 ? offset : HWTELL_PMU_ONCE_(page->counter[i].offset));
-		HWTELL_PMU_EACH_(HWTELL_PMU_STEP_)
-#undef HWTELL_PMU_STEP_
+#define HWTELL_PMU_VALUE_(i) \
+	(HWTELL_PMU_EVENT_(i) + ((i) == n - 1 ? offset : HWTELL_PMU_ONCE_(page->counter[i].offset)))
+		HWTELL_PMU_FILL_(count, n, HWTELL_PMU_VALUE_);
+#undef HWTELL_PMU_VALUE_
 	} while (__builtin_expect(HWTELL_PMU_ONCE_(last->tag) != tag, 0));
 	return 1;
 }
 
-HWTELL_PMU_INLINE int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page, uint64_t *count)
+static inline __attribute__((always_inline))
+int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page, uint64_t *count)
 {
 	uint64_t offset, tag;
 
@@ -201,7 +214,8 @@ HWTELL_PMU_INLINE int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page,
  * Returns 0, or HWTELL_PMU_MOVED while the thread is on another core type than the one it
  * opened on: the counts are still those of that one, and stand still.
  */
-HWTELL_PMU_INLINE int hwtell_pmu_read(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int n)
+static inline __attribute__((always_inline))
+int hwtell_pmu_read(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int n)
 {
 	const struct hwtell_pmu_page *page = &pmu->page;
 	int err;
@@ -218,8 +232,8 @@ HWTELL_PMU_INLINE int hwtell_pmu_read(const struct hwtell_pmu *pmu, uint64_t *co
 }
 
 /* The same, taken after all earlier instructions and before all later ones. */
-HWTELL_PMU_INLINE int hwtell_pmu_read_ordered(const struct hwtell_pmu *pmu, uint64_t *count,
-					      unsigned int n)
+static inline __attribute__((always_inline))
+int hwtell_pmu_read_ordered(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int n)
 {
 	int status;
 
@@ -230,7 +244,8 @@ HWTELL_PMU_INLINE int hwtell_pmu_read_ordered(const struct hwtell_pmu *pmu, uint
 }
 
 /* As hwtell_pmu_read(), but quicker, for a handle that was opened for "cycles" alone. */
-HWTELL_PMU_INLINE int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint64_t *count)
+static inline __attribute__((always_inline))
+int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint64_t *count)
 {
 	if (__builtin_expect(hwtell_pmu_try_cycles_(&pmu->page, count), 1))
 		return 0;
@@ -238,10 +253,12 @@ HWTELL_PMU_INLINE int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint6
 }
 
 /* Starts an ordered measurement on whichever core type the thread is on. */
-HWTELL_PMU_INLINE int hwtell_pmu_begin(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
+static inline __attribute__((always_inline))
+int hwtell_pmu_begin(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
 {
 	int err;
 
+	__builtin_memset(span, 0, sizeof(*span));
 	span->core_type = HWTELL_PMU_MAX_CORE_TYPES;	/* makes the end fail if this does */
 	HWTELL_PMU_ISB_();
 	err = hwtell_pmu_sample_(pmu, HWTELL_PMU_HERE_, span);
@@ -253,7 +270,8 @@ HWTELL_PMU_INLINE int hwtell_pmu_begin(const struct hwtell_pmu *pmu, struct hwte
  * Leaves in @span what has been counted since hwtell_pmu_begin(), on the core type of that
  * moment. Returns 0 for an undisturbed span, or HWTELL_PMU_PREEMPTED and HWTELL_PMU_MOVED.
  */
-HWTELL_PMU_INLINE int hwtell_pmu_end(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
+static inline __attribute__((always_inline))
+int hwtell_pmu_end(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
 {
 	struct hwtell_pmu_span now;
 	uint32_t i;

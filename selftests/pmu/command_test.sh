@@ -27,7 +27,7 @@ refuses() {
 		gives 1 'No such device' modprobe armpmu_mod &&
 		[[ $(dmesg | grep -c 'armpmu_mod: cannot') == 2 ]] || status=1
 	rmmod pmu_probe
-	return $status
+	return "$status"
 }
 
 state() {
@@ -68,7 +68,7 @@ check "but not for a member" gives 1 CAP_PERFMON as_member hwtell pmu run --raw 
 check "others are told what they need" gives 1 'hwtell group' \
 	setpriv --reuid nobody --regid 65534 --clear-groups hwtell pmu run --raw true
 check "run leaves options and exit status to the program" gives 7 '^--raw$' \
-	hwtell pmu run --raw sh -c 'echo $0; exit 7' --raw
+	hwtell pmu run --raw sh -c "echo \$0; exit 7" --raw
 check "a missing program gives 127" gives 127 'cannot run /no/such' hwtell pmu run --raw /no/such
 check "run without --raw is misuse" gives 2 'give --raw' hwtell pmu run true
 

@@ -13,14 +13,16 @@
 
 enum { READER, DIRECT, STOCK, NR_WAYS };
 
-FIXTURE(exact) {
+struct counters {
 	struct hwtell_pmu *pmu;
 	int direct, stock;
 };
 
-typedef FIXTURE_DATA(exact) counters_t;
+FIXTURE(exact) {
+	struct counters all;
+};
 
-static void open_counters(counters_t *counters)
+static void open_counters(struct counters *counters)
 {
 	counters->stock = open_pinned_stock(HWTELL_PMU_INST_RETIRED);
 	counters->pmu = must_open("instructions", 0);
@@ -37,7 +39,7 @@ FIXTURE_TEARDOWN(exact)
 	write_text(USER_ACCESS, "0");
 }
 
-static void read_all(const counters_t *counters, uint64_t *count)
+static void read_all(const struct counters *counters, uint64_t *count)
 {
 	count[READER] = first_count(counters->pmu);
 	count[DIRECT] = perf_count(counters->direct);
@@ -45,7 +47,7 @@ static void read_all(const counters_t *counters, uint64_t *count)
 }
 
 /* Each way's count of the loop, the reads and @between, less the loop's true length. */
-static __attribute__((noipa)) void measure(const counters_t *counters, uint64_t loops,
+static __attribute__((noipa)) void measure(const struct counters *counters, uint64_t loops,
 					   void (*between)(void), int64_t *excess)
 {
 	uint64_t before[NR_WAYS], after[NR_WAYS];
@@ -63,7 +65,8 @@ static void nothing(void)
 {
 }
 
-static bool is_exact(const counters_t *counters, uint64_t loops, int rounds, void (*between)(void))
+static bool is_exact(const struct counters *counters, uint64_t loops, int rounds,
+		     void (*between)(void))
 {
 	int64_t fixed[NR_WAYS], excess[NR_WAYS];
 	int retried = 0;
@@ -93,8 +96,8 @@ static bool is_exact(const counters_t *counters, uint64_t loops, int rounds, voi
 
 TEST_F(exact, undisturbed)
 {
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, LOOPS, 2, nothing));
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, 2, nothing));
 }
 
 /* Its first lane counts nothing, so a lane that keeps the wrong type shows in both. */
@@ -121,10 +124,10 @@ TEST_F(exact, preempted_by_a_reader_of_other_events)
 		count_other_events();
 	while (!get_info().nr_threads)
 		usleep(1000);
-	open_counters(self);
-	ASSERT_EQ(hwtell_pmu_begin(self->pmu, &span), 0);
-	EXPECT_TRUE(is_exact(self, LOOPS, 2 * ROUNDS, nothing));
-	EXPECT_EQ(hwtell_pmu_end(self->pmu, &span), HWTELL_PMU_PREEMPTED);
+	open_counters(&self->all);
+	ASSERT_EQ(hwtell_pmu_begin(self->all.pmu, &span), 0);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, 2 * ROUNDS, nothing));
+	EXPECT_EQ(hwtell_pmu_end(self->all.pmu, &span), HWTELL_PMU_PREEMPTED);
 	EXPECT_GE(span.switches, 4);
 	EXPECT_TRUE(stop_helper(other));
 }
@@ -137,8 +140,8 @@ TEST_F(exact, while_the_cpu_is_sampled)
 	attr.sample_period = 300000;
 	ring = (void *)MUST(mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_SHARED,
 				 MUST(perf_open(attr, -1, 0, -1)), 0));
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, LOOPS, ROUNDS, nothing));
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, ROUNDS, nothing));
 	EXPECT_GT(ring->data_head, 20 * sizeof(struct perf_event_header));
 }
 
@@ -152,8 +155,8 @@ TEST_F(exact, while_stock_events_are_multiplexed)
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		fds[i] = MUST(perf_open(attr, -1, 0, -1));
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, LOOPS, 2 * ROUNDS, nothing));
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, 2 * ROUNDS, nothing));
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		ASSERT_EQ(read(fds[i], &value, sizeof(value)), sizeof(value));
 		EXPECT_GT(value.count, LOOPS);
@@ -208,13 +211,13 @@ TEST_F(exact, beside_stock_user_reads)
 
 	/* This event starts on the counter that the reader needs. */
 	map_stock_event();
-	open_counters(self);
+	open_counters(&self->all);
 	check_stock_page();
-	EXPECT_TRUE(is_exact(self, LOOPS, ROUNDS, nothing));
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, ROUNDS, nothing));
 	EXPECT_TRUE(stop_helper(other));
 
 	/* The access that the stock driver gave outlasts the reader. */
-	EXPECT_EQ(hwtell_pmu_close(self->pmu), 0);
+	EXPECT_EQ(hwtell_pmu_close(self->all.pmu), 0);
 	check_stock_page();
 }
 
@@ -227,8 +230,8 @@ TEST_F(exact, through_power_down)
 {
 	long losses = read_number(PROBE "losses");
 
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, LOOPS / 10, ROUNDS, nap));
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS / 10, ROUNDS, nap));
 	EXPECT_GE(read_number(PROBE "losses"), losses + ROUNDS / 2);
 }
 
@@ -250,9 +253,9 @@ TEST_F(exact, raw_counter_through_power_down)
 
 TEST_F_TIMEOUT(exact, through_wrap, 120)
 {
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, WRAP_LOOPS, 1, nothing));
-	EXPECT_GE(self->pmu->page.refreshes, 2);
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, WRAP_LOOPS, 1, nothing));
+	EXPECT_GE(self->all.pmu->page.refreshes, 2);
 }
 
 static int alarm_fd, power_fd, failed_suspends;
@@ -270,11 +273,14 @@ TEST_F(exact, through_suspend)
 	ASSERT_EQ(write_text(PROBE "spare_pci", "1"), 0);
 	alarm_fd = MUST(open("/sys/class/rtc/rtc0/wakealarm", O_WRONLY));
 	power_fd = MUST(open("/sys/power/state", O_WRONLY));
-	open_counters(self);
-	EXPECT_TRUE(is_exact(self, LOOPS, 1, suspend));
+	open_counters(&self->all);
+	EXPECT_TRUE(is_exact(&self->all, LOOPS, 1, suspend));
 	EXPECT_EQ(failed_suspends, 0);
 	EXPECT_GE(read_number("/sys/power/suspend_stats/success"), 3);
 	EXPECT_GT(read_number(PROBE "losses"), losses);
 }
 
-PMU_TEST_MAIN
+int main(int argc, char **argv)
+{
+	return run_with_modules(argc, argv);
+}

@@ -76,7 +76,4 @@ static inline int run_with_modules(int argc, char **argv)
 	return test_harness_run(argc, argv);
 }
 
-#define PMU_TEST_MAIN \
-	int main(int argc, char **argv) { return run_with_modules(argc, argv); }
-
 #endif

@@ -10,16 +10,16 @@
 
 /* The guest: x1 loops, and then PMCR_EL0 goes to the host by a store to x2. */
 asm(".pushsection .rodata\n"
-    ".globl guest_start, guest_end\n"
-    ".balign 4\n"
-    "guest_start:	mov x3, x1\n"
-    "1:			subs x3, x3, #1\n"
-    "			b.ne 1b\n"
-    "			mrs x0, pmcr_el0\n"
-    "			str x0, [x2]\n"
-    "			b guest_start\n"
-    "guest_end:\n"
-    ".popsection");
+	".globl guest_start, guest_end\n"
+	".balign 4\n"
+	"guest_start:	mov x3, x1\n"
+	"1:			subs x3, x3, #1\n"
+	"			b.ne 1b\n"
+	"			mrs x0, pmcr_el0\n"
+	"			str x0, [x2]\n"
+	"			b guest_start\n"
+	"guest_end:\n"
+	".popsection");
 extern const char guest_start[], guest_end[];
 
 static struct guest guest;
@@ -94,4 +94,7 @@ TEST(guests_are_counted_only_when_asked)
 	}
 }
 
-PMU_TEST_MAIN
+int main(int argc, char **argv)
+{
+	return run_with_modules(argc, argv);
+}

@@ -32,11 +32,11 @@ per_cpu_and_cgroup() {
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	# Until some controller is enabled, new groups lack the implicit one of perf.
 	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
-	mkdir -p $group
+	mkdir -p "$group"
 	# shellcheck disable=SC2016 # the inner shell expands them
 	count_with -a -e "$ours/u,instructions:u" -G pmu_test,pmu_test -e "$ours/u,instructions:u" -G , \
-		sh -c '$1 2000000; echo $$ >$0/cgroup.procs; exec $1 1000000' $group "$loop" || return
-	rmdir $group
+		sh -c '$1 2000000; echo $$ >$0/cgroup.procs; exec $1 1000000' "$group" "$loop" || return
+	rmdir "$group"
 	((count[0] == count[1] && count[2] > 12000000)) && near "${count[0]}" 4000000 1000000 &&
 		near "${count[2]}" "${count[3]}" 10000
 }

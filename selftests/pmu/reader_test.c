@@ -407,4 +407,7 @@ TEST(another_module_reads_inline)
 	EXPECT_TRUE(all_given_back());
 }
 
-PMU_TEST_MAIN
+int main(int argc, char **argv)
+{
+	return run_with_modules(argc, argv);
+}

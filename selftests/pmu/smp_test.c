@@ -11,20 +11,24 @@
 
 #include "harness.h"
 
-#define NR_CPUS		3
+#define GUEST_CPUS	3
 #define EVENTS		"cycles,cycles:uk"
 #define PATIENCE	600	/* seconds, for a busy host */
 #define ONLINE		"/sys/devices/system/cpu/cpu2/online"
 
 /* Shared with the helper process. */
+static struct {
+	atomic_long rounds;
+	atomic_bool done;
+} *shared;
+
 FIXTURE(smp) {
-	struct { atomic_long rounds; atomic_bool done; } *shared;
 };
 
 FIXTURE_SETUP(smp)
 {
-	self->shared = (void *)MUST(mmap(NULL, sizeof(*self->shared), PROT_READ | PROT_WRITE,
-					 MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+	shared = (void *)MUST(mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0));
 	MUST(move_to(0));
 }
 
@@ -33,21 +37,21 @@ FIXTURE_TEARDOWN(smp)
 }
 
 /* Waits until the helper has gone twice round its loop, or has died. */
-static void await_rounds(FIXTURE_DATA(smp) *self, pid_t helper)
+static void await_rounds(pid_t helper)
 {
-	long target = self->shared->rounds + 2;
+	long target = shared->rounds + 2;
 	siginfo_t info = {};
 
-	while (self->shared->rounds < target && !info.si_pid) {
+	while (shared->rounds < target && !info.si_pid) {
 		usleep(1000);
 		waitid(P_PID, helper, &info, WEXITED | WNOHANG | WNOWAIT);
 	}
 }
 
-static int finish(FIXTURE_DATA(smp) *self, pid_t helper)
+static int finish(pid_t helper)
 {
-	await_rounds(self, helper);
-	self->shared->done = true;
+	await_rounds(helper);
+	shared->done = true;
 	return wait_for(helper);
 }
 
@@ -68,7 +72,7 @@ static int open_direct(unsigned int cores, pid_t pid, int cpu)
 }
 
 /* Hops from CPU to CPU. Every count must grow, but never faster than time passes. */
-static int hop_and_count(FIXTURE_DATA(smp) *self)
+static int hop_and_count(void)
 {
 	uint64_t start = now_ns(), last[3] = {}, count[3];
 	struct hwtell_pmu *pmu = must_open(EVENTS, HWTELL_PMU_ALL_CORES);
@@ -76,8 +80,8 @@ static int hop_and_count(FIXTURE_DATA(smp) *self)
 
 	if (hwtell_pmu_start_raw(HWTELL_PMU_USER))
 		return 1;
-	for (; !self->shared->done; self->shared->rounds++) {
-		move_to(self->shared->rounds % NR_CPUS);
+	for (; !shared->done; shared->rounds++) {
+		move_to(shared->rounds % GUEST_CPUS);
 		last[0] = MAX(last[0], first_count(pmu));
 		spin(20000);
 		raw_cycles();
@@ -101,14 +105,14 @@ TEST_F_TIMEOUT(smp, migration_and_hotplug, PATIENCE)
 	ASSERT_EQ(write_text(ONLINE, "0"), 0);
 	helper = fork_helper();
 	if (!helper)
-		_exit(hop_and_count(self));
-	await_rounds(self, helper);
+		_exit(hop_and_count());
+	await_rounds(helper);
 	for (int i = 0; i < 7; i++) {
 		EXPECT_EQ(write_text(ONLINE, i % 2 ? "0" : "1"), 0);
 		for (int j = 0; j < 5; j++)
-			await_rounds(self, helper);
+			await_rounds(helper);
 	}
-	EXPECT_EQ(finish(self, helper), 0);
+	EXPECT_EQ(finish(helper), 0);
 }
 
 TEST_F_TIMEOUT(smp, counters_go_back_while_a_cpu_is_offline, PATIENCE)
@@ -130,14 +134,14 @@ TEST_F_TIMEOUT(smp, counters_go_back_while_a_cpu_is_offline, PATIENCE)
 }
 
 /* Nothing preempts it, so no context switch can mend its access by luck. */
-static int read_without_pause(FIXTURE_DATA(smp) *self)
+static int read_without_pause(void)
 {
 	struct hwtell_pmu *pmu;
 
 	MUST(move_to(1));
 	pmu = must_open(EVENTS, 0);
 	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
-	for (; !self->shared->done; self->shared->rounds++)
+	for (; !shared->done; shared->rounds++)
 		first_count(pmu);
 	return 0;
 }
@@ -147,12 +151,12 @@ TEST_F_TIMEOUT(smp, readers_outlive_perf_user_access, PATIENCE)
 	pid_t helper = fork_helper();
 
 	if (!helper)
-		_exit(read_without_pause(self));
+		_exit(read_without_pause());
 	for (int i = 0; i < 3; i++) {
-		await_rounds(self, helper);
+		await_rounds(helper);
 		EXPECT_EQ(write_text(USER_ACCESS, "0"), 0);
 	}
-	EXPECT_EQ(finish(self, helper), 0);
+	EXPECT_EQ(finish(helper), 0);
 }
 
 TEST_F_TIMEOUT(smp, a_reader_may_clear_perf_user_access_itself, PATIENCE)
@@ -165,7 +169,7 @@ TEST_F_TIMEOUT(smp, a_reader_may_clear_perf_user_access_itself, PATIENCE)
 	EXPECT_GT(first_count(pmu), 0);
 }
 
-static int keep_pinned_events(FIXTURE_DATA(smp) *self)
+static int keep_pinned_events(void)
 {
 	struct perf_event_attr attr = user_event(PERF_TYPE_RAW, 0x23);	/* stall_frontend */
 	int fds[NR_COUNTERS - 2];
@@ -175,7 +179,7 @@ static int keep_pinned_events(FIXTURE_DATA(smp) *self)
 	attr.pinned = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		fds[i] = MUST(perf_open(attr, 0, 1, -1));
-	for (; !self->shared->done; self->shared->rounds++)
+	for (; !shared->done; shared->rounds++)
 		for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 			perf_count(fds[i]);
 	return 0;
@@ -187,11 +191,11 @@ TEST_F_TIMEOUT(smp, running_pinned_task_events_survive, PATIENCE)
 	struct hwtell_pmu *pmu;
 
 	if (!helper)
-		_exit(keep_pinned_events(self));
-	await_rounds(self, helper);
+		_exit(keep_pinned_events());
+	await_rounds(helper);
 	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23,r23", 0), -ENOSPC);
 	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23", 0), 0);
-	EXPECT_EQ(finish(self, helper), 0);
+	EXPECT_EQ(finish(helper), 0);
 }
 
 TEST_F_TIMEOUT(smp, core_types_are_counted_apart, PATIENCE)
@@ -294,13 +298,13 @@ static void *open_and_close(void *arg)
 	static const char *const lists[] = { "cycles", EVENTS, "cycles:uk,r23,r24", "cycles:uk" };
 	uintptr_t id = (uintptr_t)arg;
 
-	move_to(id % NR_CPUS);
+	move_to(id % GUEST_CPUS);
 	for (int i = 0; i < 12; i++) {
 		struct hwtell_pmu *pmu = must_open(lists[(id + i) % 4], HWTELL_PMU_ALL_CORES);
 		int fd = MUST(open_direct(3, 0, -1));
 		uint64_t before = first_count(pmu);
 
-		move_to((id + i) % NR_CPUS);
+		move_to((id + i) % GUEST_CPUS);
 		spin(10000);
 		if (first_count(pmu) <= before || !perf_count(fd))
 			errx(1, "a counter stood still");
@@ -321,4 +325,7 @@ TEST_F_TIMEOUT(smp, opens_and_closes_race, PATIENCE)
 	EXPECT_TRUE(all_given_back());
 }
 
-PMU_TEST_MAIN
+int main(int argc, char **argv)
+{
+	return run_with_modules(argc, argv);
+}

@@ -22,8 +22,9 @@ static int key_error = -EAGAIN;
  */
 static void end_with_thread(void *pmu)
 {
-	mmap(pmu, sizeof(struct hwtell_pmu), PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
-	     -1, 0);
+	/* Should this fail, the module still ends the reader when the thread has gone. */
+	(void)!mmap(pmu, sizeof(struct hwtell_pmu), PROT_READ,
+		    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 static void forget_handle(void)

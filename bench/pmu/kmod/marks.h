@@ -10,8 +10,8 @@
 #define REPEATS		15
 #define ITERATIONS	20
 
-#define MARK(hint)	asm volatile("hint %0" : : "i" (hint) : "memory")
-#define KEEP(value)	asm volatile("" : : "r" (value))
+#define MARK(hint)	({ asm volatile("hint %0" : : "i" (hint) : "memory"); })
+#define KEEP(value)	({ asm volatile("" : : "r" (value)); })
 
 /* The run script subtracts the loop's own two instructions. */
 #define MEASURE_LOOP(statement) do {						\

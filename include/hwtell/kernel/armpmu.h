@@ -39,16 +39,42 @@ struct armpmu_counter {
 };
 
 /* The counter's number is part of the instruction, so each has its own case. */
-#define ARMPMU_EACH_COUNTER(op) op(0) op(1) op(2) op(3) op(4) op(5) op(6) op(7)
-#define ARMPMU_READ_CASE(n) case n: value = read_sysreg(pmevcntr##n##_el0); break;
+#define ARMPMU_WITH_COUNTER(index, op) do {	\
+	switch (index) {			\
+	case 0:					\
+		op(0);				\
+		break;				\
+	case 1:					\
+		op(1);				\
+		break;				\
+	case 2:					\
+		op(2);				\
+		break;				\
+	case 3:					\
+		op(3);				\
+		break;				\
+	case 4:					\
+		op(4);				\
+		break;				\
+	case 5:					\
+		op(5);				\
+		break;				\
+	case 6:					\
+		op(6);				\
+		break;				\
+	case 7:					\
+		op(7);				\
+		break;				\
+	}					\
+} while (0)
+
+#define ARMPMU_READ_COUNT(n)	(value = read_sysreg(pmevcntr##n##_el0))
 
 static __always_inline u32 armpmu_read_register(unsigned int index)
 {
 	u32 value = 0;
 
-	switch (index) {
-	ARMPMU_EACH_COUNTER(ARMPMU_READ_CASE)
-	}
+	ARMPMU_WITH_COUNTER(index, ARMPMU_READ_COUNT);
 	return value;
 }
 

@@ -17,21 +17,23 @@ static struct arm_pmu *stock;
 static unsigned int losses;
 module_param(losses, uint, 0444);
 
-#define LOSE(n)							\
-	if (n < arm_pmu_nr_counters(stock)) {			\
-		write_sysreg(JUNK, pmevcntr##n##_el0);		\
-		write_sysreg(COUNT_NOTHING, pmevtyper##n##_el0);	\
-	}
+#define LOSE_COUNT(n)	write_sysreg(JUNK, pmevcntr##n##_el0)
+#define LOSE_TYPE(n)	write_sysreg(COUNT_NOTHING, pmevtyper##n##_el0)
 
 static int lose_registers(struct notifier_block *block, unsigned long action, void *unused)
 {
+	unsigned int counter;
+
 	if (action != CPU_PM_ENTER)
 		return NOTIFY_OK;
 	write_sysreg(0, pmuserenr_el0);
 	write_sysreg(U32_MAX, pmcntenclr_el0);
 	write_sysreg(JUNK, pmccntr_el0);
 	write_sysreg(COUNT_NOTHING, pmccfiltr_el0);
-	ARMPMU_EACH_COUNTER(LOSE)
+	for (counter = 0; counter < arm_pmu_nr_counters(stock); counter++) {
+		ARMPMU_WITH_COUNTER(counter, LOSE_COUNT);
+		ARMPMU_WITH_COUNTER(counter, LOSE_TYPE);
+	}
 	losses++;
 	return NOTIFY_OK;
 }

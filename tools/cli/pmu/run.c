@@ -57,8 +57,7 @@ int pmu_run(int argc, char **argv)
 	};
 	static const struct argp argp = {
 		options, parse_option, "--raw [--] PROGRAM [ARGUMENT...]",
-		"Run a program that reads the cycle counter itself.\v"
-		"The program, its threads and its children see each CPU's free-running count of user-mode cycles. Pin them to one CPU to compare two readings."
+		"Run a program that reads the cycle counter itself.\vThe program, its threads and its children see each CPU's free-running count of user-mode cycles. Pin them to one CPU to compare two readings."
 	};
 	struct run run = { .modes = HWTELL_PMU_USER };
 	int error;
