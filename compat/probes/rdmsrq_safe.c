@@ -1,0 +1,5 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
+#include <asm/msr.h>
+
+static_assert(sizeof(&rdmsrq_safe));

@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A crash record is made in three steps, and the dying thread waits only for the
+ * first. It copies its own registers, branches and stack. A worker then looks up
+ * the mappings, holding the address space just that long. The reader adds their
+ * paths, as they look from its own root.
+ */
+#include <linux/completion.h>
+#include <linux/cred.h>
+#include <linux/mm.h>
+#include <linux/poll.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/workqueue.h>
+
+#include "crash.h"
+#include "record.h"
+
+struct mapping {
+	u64 start, end, offset, inode;
+	dev_t device;
+	u32 flags;
+	struct path path;	/* no dentry if it is not of a file */
+	char name[16];
+};
+
+struct moment {
+	struct lbr_full_record full;
+	struct lbr_signal signal;
+};
+
+struct crash {
+	struct list_head node;
+	struct work_struct work;
+	struct completion mapped;	/* after which the worker leaves this alone */
+	struct mm_struct *mm;
+	struct mapping *maps;
+	u32 nr_maps;
+	u32 stack_size;
+	u64 stack_start;
+	u64 *stack;
+	struct moment fatal;
+	struct moment handled;		/* of size 0 if there is none */
+};
+
+static struct workqueue_struct *workers;
+
+int lbr_crash_init(void)
+{
+	workers = alloc_workqueue("lbr_crash", WQ_UNBOUND, 0);
+	return workers ? 0 : -ENOMEM;
+}
+
+void lbr_crash_exit(void)
+{
+	destroy_workqueue(workers);
+}
+
+static void add_mapping(struct crash *crash, unsigned long address, bool only_code)
+{
+	struct vm_area_struct *vma = vma_lookup(crash->mm, address), *main;
+	struct mapping *map = &crash->maps[crash->nr_maps];
+
+	if (!vma || (only_code && !(vma->vm_flags & VM_EXEC)) || crash->nr_maps == LBR_MAX_MAPS)
+		return;
+	for (u32 i = 0; i < crash->nr_maps; i++)
+		if (crash->maps[i].start == vma->vm_start)
+			return;
+	crash->nr_maps++;
+
+	map->start = vma->vm_start;
+	map->end = vma->vm_end;
+	map->flags = (vma->vm_flags & VM_READ ? LBR_MAP_READ : 0) |
+		     (vma->vm_flags & VM_WRITE ? LBR_MAP_WRITE : 0) |
+		     (vma->vm_flags & VM_EXEC ? LBR_MAP_EXEC : 0) |
+		     (vma->vm_flags & VM_GROWSDOWN ? LBR_MAP_STACK : 0);
+	if (!vma->vm_file) {
+		if (vma->vm_ops && vma->vm_ops->name)
+			strscpy(map->name, vma->vm_ops->name(vma) ?: "", sizeof(map->name));
+		return;
+	}
+	main = vma_lookup(crash->mm, crash->mm->start_code);
+	if (main && main->vm_file == vma->vm_file)
+		map->flags |= LBR_MAP_MAIN;
+	map->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	map->inode = file_user_inode(vma->vm_file)->i_ino;
+	map->device = file_user_inode(vma->vm_file)->i_sb->s_dev;
+	map->path = *file_user_path(vma->vm_file);
+	path_get(&map->path);
+}
+
+static void add_mappings_of(struct crash *crash, const struct moment *moment)
+{
+	if (!moment->full.record.size)
+		return;
+	add_mapping(crash, moment->signal.regs[LBR_REG_IP], false);
+	add_mapping(crash, moment->signal.regs[LBR_REG_SP], false);
+	add_mapping(crash, moment->signal.addr, false);
+	for (u32 i = 0; i < moment->full.record.nr; i++) {
+		add_mapping(crash, moment->full.branch[i].from, false);
+		add_mapping(crash, moment->full.branch[i].to, false);
+	}
+}
+
+static void find_mappings(struct work_struct *work)
+{
+	struct crash *crash = container_of(work, struct crash, work);
+	struct mm_struct *mm = crash->mm;
+
+	crash->maps = kvcalloc(LBR_MAX_MAPS, sizeof(*crash->maps), GFP_KERNEL);
+	if (crash->maps) {
+		mmap_read_lock(mm);
+		add_mappings_of(crash, &crash->fatal);
+		add_mappings_of(crash, &crash->handled);
+		add_mapping(crash, crash->stack_start, false);
+		for (u32 i = 0; i < crash->stack_size / sizeof(*crash->stack); i++)
+			add_mapping(crash, crash->stack[i], true);
+		mmap_read_unlock(mm);
+	}
+	complete_all(&crash->mapped);
+	mmput(mm);
+}
+
+static void crash_free(struct crash *crash)
+{
+	for (u32 i = 0; i < crash->nr_maps; i++)
+		path_put(&crash->maps[i].path);
+	kvfree(crash->maps);
+	kfree(crash->stack);
+	kfree(crash);
+}
+
+static void describe(struct moment *moment, const struct lbr_strike *strike, u16 type,
+		     union lbr_mode mode, struct pid_namespace *ns)
+{
+	struct lbr_record *record = &moment->full.record;
+	struct lbr_signal *signal = &moment->signal;
+
+	lbr_history_export(&strike->history, mode, record);
+	lbr_record_identify(record, current, ns);
+	record->type = type;
+	record->flags = mode.filter & PERF_SAMPLE_BRANCH_KERNEL ? LBR_RECORD_UNTRIMMED : 0;
+	record->time = strike->time;
+	record->cpu = strike->cpu;
+	record->ip = strike->regs[LBR_REG_IP];
+	record->value = strike->signo;
+
+	signal->section = (struct lbr_section){ LBR_SECTION_SIGNAL, sizeof(*signal) };
+	signal->signo = strike->signo;
+	signal->code = strike->code;
+	signal->addr = strike->addr;
+	signal->trap = strike->trap;
+	signal->error = strike->error;
+	memcpy(signal->regs, strike->regs, sizeof(signal->regs));
+	rcu_read_lock();
+	signal->sender = task_active_pid_ns(current) == ns ? strike->sender :
+			 pid_nr_ns(find_vpid(strike->sender), ns);
+	lbr_copy_comm(signal->process, current->group_leader);
+	rcu_read_unlock();
+	/* The reader turns this into an ID of its own user namespace. */
+	signal->uid = __kuid_val(current_uid());
+}
+
+/* When the stack has run out, the page that the stack pointer is in cannot be read. */
+static void copy_stack(struct crash *crash)
+{
+	unsigned long at = ALIGN_DOWN(current_pt_regs()->sp, sizeof(*crash->stack));
+
+	crash->stack_start = at;
+	for (int page = 0; page < 2 && crash->stack_size < LBR_MAX_STACK; page++) {
+		size_t size = min_t(size_t, PAGE_SIZE - offset_in_page(at),
+				    LBR_MAX_STACK - crash->stack_size);
+
+		if (!copy_from_user_nofault((void *)crash->stack + crash->stack_size,
+					    (void __user *)at, size))
+			crash->stack_size += size;
+		else if (!page)
+			crash->stack_start = at + size;
+		at += size;
+	}
+}
+
+static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode mode,
+				 struct pid_namespace *ns)
+{
+	struct crash *crash = kzalloc(sizeof(*crash), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!crash)
+		return NULL;
+	describe(&crash->fatal, death->fatal, LBR_RECORD_CRASH, mode, ns);
+	if (death->handled)
+		describe(&crash->handled, death->handled, LBR_RECORD_FAULT, mode, ns);
+	crash->stack = kmalloc(LBR_MAX_STACK, GFP_ATOMIC | __GFP_NOWARN);
+	if (crash->stack)
+		copy_stack(crash);
+	init_completion(&crash->mapped);
+	INIT_WORK(&crash->work, find_mappings);
+	return crash;
+}
+
+/* Queues the death of the current thread, as a session with @mode and @ns may see it. */
+void lbr_crashes_add(struct lbr_crashes *crashes, const struct lbr_death *death,
+		     union lbr_mode mode, struct pid_namespace *ns)
+{
+	struct crash *crash = NULL;
+
+	spin_lock(&crashes->lock);
+	if (crashes->count < LBR_MAX_CRASHES)
+		crash = crash_alloc(death, mode, ns);
+	if (crash) {
+		crash->fatal.full.record.lost = crashes->lost - crashes->reported;
+		crashes->reported = crashes->lost;
+		crash->mm = current->mm;
+		mmget(crash->mm);
+		queue_work(workers, &crash->work);
+		list_add_tail(&crash->node, &crashes->list);
+		WRITE_ONCE(crashes->count, crashes->count + 1);
+	} else {
+		WRITE_ONCE(crashes->lost, crashes->lost + 1);
+	}
+	spin_unlock(&crashes->lock);
+	wake_up_interruptible_poll(crashes->wait, EPOLLIN);
+}
+
+/* All but the paths always fits, so they alone are checked against the room. */
+#define FIXED_SIZE (2 * sizeof(struct moment) + sizeof(struct lbr_section) +		\
+		    sizeof(struct lbr_stack) + LBR_MAX_STACK +				\
+		    LBR_MAX_MAPS * (sizeof(struct lbr_map) + sizeof(u64)))
+static_assert(FIXED_SIZE + PATH_MAX < LBR_MAX_RECORD);
+
+static void *put_moment(void *at, const struct moment *moment)
+{
+	struct lbr_signal *signal = at + moment->full.record.size;
+
+	memcpy(at, &moment->full, moment->full.record.size);
+	*signal = moment->signal;
+	signal->uid = from_kuid_munged(current_user_ns(), KUIDT_INIT(signal->uid));
+	((struct lbr_record *)at)->size += sizeof(*signal);
+	return signal + 1;
+}
+
+static void *put_section(void *at, u32 type, size_t size)
+{
+	*(struct lbr_section *)at = (struct lbr_section){ type, ALIGN(size, sizeof(u64)) };
+	return at + ALIGN(size, sizeof(u64));
+}
+
+static void *put_mapping(void *at, const struct mapping *mapping, char *scratch, size_t *room)
+{
+	const char *path = mapping->name;
+	struct lbr_map *map = at;
+	size_t length;
+
+	if (mapping->path.dentry)
+		path = d_path(&mapping->path, scratch, PATH_MAX);
+	length = IS_ERR(path) ? 0 : strlen(path);
+	if (length > *room)
+		length = 0;
+	*room -= length;
+
+	map->start = mapping->start;
+	map->end = mapping->end;
+	map->offset = mapping->offset;
+	map->inode = mapping->inode;
+	map->major = MAJOR(mapping->device);
+	map->minor = MINOR(mapping->device);
+	map->flags = mapping->flags;
+	if (length)
+		memcpy(map->path, path, length);
+	return put_section(at, LBR_SECTION_MAP, sizeof(*map) + length + 1);
+}
+
+/* @record is LBR_MAX_RECORD bytes of zeroes, and then PATH_MAX for scratch. */
+static void put_crash(struct lbr_record *record, const struct crash *crash)
+{
+	size_t room = LBR_MAX_RECORD - FIXED_SIZE;
+	void *at = put_moment(record, &crash->fatal);
+	struct lbr_stack *stack;
+
+	if (crash->handled.full.record.size) {
+		void *end = put_moment(at + sizeof(struct lbr_section), &crash->handled);
+
+		at = put_section(at, LBR_SECTION_FAULT, end - at);
+	}
+	if (crash->stack_size) {
+		stack = at;
+		stack->start = crash->stack_start;
+		memcpy(stack->data, crash->stack, crash->stack_size);
+		at = put_section(at, LBR_SECTION_STACK, sizeof(*stack) + crash->stack_size);
+	}
+	for (u32 i = 0; i < crash->nr_maps; i++)
+		at = put_mapping(at, &crash->maps[i], (char *)record + LBR_MAX_RECORD, &room);
+	record->size = at - (void *)record;
+}
+
+static struct crash *first_crash(struct lbr_crashes *crashes)
+{
+	struct crash *crash;
+
+	spin_lock_irq(&crashes->lock);
+	crash = list_first_entry_or_null(&crashes->list, struct crash, node);
+	spin_unlock_irq(&crashes->lock);
+	return crash;
+}
+
+static void remove_crash(struct lbr_crashes *crashes, struct crash *crash, bool lost)
+{
+	spin_lock_irq(&crashes->lock);
+	list_del(&crash->node);
+	WRITE_ONCE(crashes->count, crashes->count - 1);
+	WRITE_ONCE(crashes->lost, crashes->lost + lost);
+	spin_unlock_irq(&crashes->lock);
+	crash_free(crash);
+}
+
+static ssize_t read_crash(const struct crash *crash, char __user *buffer, size_t size)
+{
+	struct lbr_record *record = kvzalloc(LBR_MAX_RECORD + PATH_MAX, GFP_KERNEL);
+	ssize_t result;
+
+	if (!record)
+		return -ENOMEM;
+	put_crash(record, crash);
+	result = record->size;
+	if (record->size > size)
+		result = -EMSGSIZE;
+	else if (copy_to_user(buffer, record, record->size))
+		result = -EFAULT;
+	kvfree(record);
+	return result;
+}
+
+/* One reader at a time. Copies whole records, and returns their size or why not even one fits. */
+ssize_t lbr_crashes_read(struct lbr_crashes *crashes, char __user *buffer, size_t size)
+{
+	struct crash *crash;
+	ssize_t done = 0;
+
+	while ((crash = first_crash(crashes))) {
+		ssize_t result = wait_for_completion_killable(&crash->mapped);
+
+		/* Without its mappings, a record would say that every address was wild. */
+		if (!result && crash->maps)
+			result = read_crash(crash, buffer + done, size - done);
+		if (result < 0)
+			return done ?: result;
+		done += result;
+		remove_crash(crashes, crash, !result);
+	}
+	return done;
+}
+
+void lbr_crashes_init(struct lbr_crashes *crashes, wait_queue_head_t *wait)
+{
+	spin_lock_init(&crashes->lock);
+	INIT_LIST_HEAD(&crashes->list);
+	crashes->wait = wait;
+}
+
+/* After the last lbr_crashes_add(). */
+void lbr_crashes_destroy(struct lbr_crashes *crashes)
+{
+	struct crash *crash;
+
+	while ((crash = first_crash(crashes))) {
+		wait_for_completion(&crash->mapped);
+		remove_crash(crashes, crash, false);
+	}
+}

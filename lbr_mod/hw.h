@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The branch registers of this CPU. Interrupts must be off for all that touches them. */
+#ifndef LBR_HW_H
+#define LBR_HW_H
+
+#include <asm/msr.h>
+
+#include "history.h"
+
+/* Set at load. A register that this hardware lacks is 0. */
+struct lbr_hw {
+	u32 control;		/* the register with the enable bit */
+	u32 enable;		/* that bit */
+	u32 select;		/* without it, the filter is in @control */
+	u32 tos;		/* without it, slot 0 is always the newest */
+	u32 from, to, info;	/* of slot 0 */
+	u32 slots;
+	bool far;		/* filters may let far branches through */
+	struct lbr_info about;
+	struct lbr_format format;
+};
+
+extern struct lbr_hw lbr_hw;
+
+/* Not rdmsrq() and wrmsrq(): on a paravirt kernel those are calls, and calls are branches. */
+static __always_inline u64 lbr_rdmsr(u32 msr)
+{
+	return __rdmsr(msr);
+}
+
+static __always_inline void lbr_wrmsr(u32 msr, u64 value)
+{
+	native_wrmsr(msr, (u32)value, (u32)(value >> 32));
+}
+
+/* Stops the ring without taking a branch, and returns what lbr_hw_thaw() needs. */
+static __always_inline u64 lbr_hw_freeze(void)
+{
+	u64 control = lbr_rdmsr(lbr_hw.control);
+
+	lbr_wrmsr(lbr_hw.control, control & ~(u64)lbr_hw.enable);
+	return control;
+}
+
+static __always_inline void lbr_hw_thaw(u64 control)
+{
+	lbr_wrmsr(lbr_hw.control, control);
+}
+
+/*
+ * Whether a ring with this @control is recording for us, with @select. perf does
+ * not say when it takes over, but it sets FREEZE_LBRS_ON_PMI, which we never do,
+ * or else the call-stack bit of the filter.
+ */
+static __always_inline bool lbr_hw_is_ours(u64 control, u32 select)
+{
+	u64 debug = lbr_hw.tos ? control : lbr_rdmsr(MSR_IA32_DEBUGCTLMSR);
+
+	if (!(control & lbr_hw.enable) || debug & DEBUGCTLMSR_FREEZE_LBRS_ON_PMI)
+		return false;
+	return (lbr_hw.select ? lbr_rdmsr(lbr_hw.select) : control & ~(u64)lbr_hw.enable) == select;
+}
+
+/* Before Skylake a PMI clears the enable bit, and perf's handler soon sets it again. */
+static __always_inline bool lbr_hw_in_use(u64 control)
+{
+	return control & (lbr_hw.enable | (lbr_hw.tos ? DEBUGCTLMSR_FREEZE_LBRS_ON_PMI : 0));
+}
+
+static inline u32 lbr_hw_select(u32 filter)
+{
+	return lbr_filter_encode(filter, lbr_hw.about.hardware, lbr_hw.far);
+}
+
+/* Whether every branch that kernel code takes is recorded under @filter. */
+static inline bool lbr_hw_sees_all(u32 filter)
+{
+	return lbr_hw.far && filter & PERF_SAMPLE_BRANCH_ANY && filter & PERF_SAMPLE_BRANCH_KERNEL;
+}
+
+const char *lbr_hw_detect(void);
+const char *lbr_hw_selfcheck(void);
+
+u64 lbr_hw_prepare(u64 control, u32 select, u32 *top);
+void lbr_hw_hand_back(u32 top);
+void lbr_hw_wipe(void);
+struct lbr_reading lbr_hw_read(struct lbr_branch *branch, union lbr_mode mode);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Prints the branches that led to an oops or a panic. */
+#ifndef LBR_OOPS_H
+#define LBR_OOPS_H
+
+#include "history.h"
+
+/* They nest. Under the lock of the sessions, which sees to it that the filters agree. */
+int lbr_oops_arm(union lbr_mode mode);
+void lbr_oops_disarm(void);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A session: one request for branches, with its rights and its unread records. */
+#ifndef LBR_SESSION_H
+#define LBR_SESSION_H
+
+#include <linux/mutex.h>
+
+#include "crash.h"
+#include "record.h"
+#include "trigger.h"
+
+struct lbr_session {
+	/* Set once, with release order. Until then only @wait and @holder mean anything. */
+	bool started;
+	bool wants_crashes;
+	struct lbr_follower follower;
+	struct pid_namespace *ns;
+	struct pid *owner;		/* NULL if the module itself started it */
+	char comm[TASK_COMM_LEN];
+	struct list_head node;		/* under the lock of the sessions, and RCU */
+	struct lbr_holder holder;	/* under the lock of the sessions */
+	wait_queue_head_t wait;
+	struct mutex read_lock;
+	struct lbr_crashes crashes;
+	struct lbr_probe probe;
+};
+
+struct lbr_session *lbr_session_alloc(void);
+void lbr_session_free(struct lbr_session *session);
+
+static inline bool lbr_session_started(struct lbr_session *session)
+{
+	/* Pairs with lbr_session_start(). */
+	return smp_load_acquire(&session->started);
+}
+
+int lbr_session_start(struct lbr_session *session, const struct lbr_config *config, bool owned);
+void lbr_session_status(struct lbr_session *session, struct lbr_status *status);
+
+/* These need a session that has started. */
+int lbr_session_attach(struct lbr_session *session, const struct lbr_attach *attach);
+int lbr_session_snapshot(struct lbr_session *session, pid_t tid, u32 room,
+			 struct lbr_record *record);
+__poll_t lbr_session_poll(struct lbr_session *session);
+ssize_t lbr_session_read(struct lbr_session *session, char __user *buffer, size_t size);
+
+/* Called by the dying thread, with interrupts off. */
+void lbr_sessions_report(const struct lbr_death *death);
+
+#endif

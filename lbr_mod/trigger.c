@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Every branch between an event and the freeze pushes an older one out of the
+ * ring. So each handler here freezes first and asks questions later, and
+ * function entry uses a bare ftrace_ops, whose trampoline calls us directly.
+ */
+#include <linux/ctype.h>
+#include <linux/module.h>
+
+#include "cpu.h"
+#include "record.h"
+#include "trigger.h"
+
+/* Calls that may be on their way to a probed return at once, besides those on a CPU. */
+#define SLEEPING_CALLS	1024
+
+/* Where a function returns to while a kretprobe is on it. */
+static unsigned long return_trampoline;
+
+static __always_inline bool in_scope(const struct lbr_probe *probe)
+{
+	if (probe->follower->claim.scope == LBR_SCOPE_MACHINE)
+		return true;
+	/* Nobody follows the idle task, and RCU may not be watching it. */
+	return !is_idle_task(current) && lbr_follows(probe->follower, current);
+}
+
+static noinline void emit(struct lbr_probe *probe, u64 control, u64 ip, s64 value)
+{
+	struct lbr_record *record;
+
+	if (!in_scope(probe))
+		return;
+	if (!lbr_cpu_enter()) {
+		/* Anywhere else it is our own call of the function, which is no event. */
+		if (in_nmi())
+			lbr_stream_drop(&probe->stream);
+		return;
+	}
+	record = lbr_stream_reserve(&probe->stream);
+	if (unlikely(!record))
+		goto leave;
+
+	lbr_capture_read(control, probe->follower->claim.mode, record);
+	lbr_record_identify(record, current, probe->ns);
+	record->ip = ip;
+	if (probe->kind == LBR_PROBE_RETURN) {
+		struct lbr_branch *last;
+
+		record->type = LBR_RECORD_RETURN;
+		record->value = value;
+		lbr_record_trim(record, LBR_BY_RETURN, return_trampoline, probe->complete);
+		last = &lbr_record_branches(record)[record->skip];
+		if (record->skip < record->nr && last->to == return_trampoline)
+			last->to = ip;
+	} else {
+		record->type = LBR_RECORD_FUNCTION;
+		lbr_record_trim(record, LBR_BY_PROBE, ip, probe->complete);
+	}
+	lbr_stream_commit(&probe->stream);
+leave:
+	lbr_cpu_leave();
+}
+
+static void lbr_capture_function(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+				 struct ftrace_regs *regs)
+{
+	struct lbr_capture capture = lbr_capture_begin();
+
+	emit(container_of(ops, struct lbr_probe, ops), capture.control, ip, 0);
+	lbr_capture_end(capture);
+}
+
+static int lbr_capture_kprobe(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct lbr_capture capture = lbr_capture_begin();
+
+	emit(container_of(kprobe, struct lbr_probe, kprobe), capture.control,
+	     (unsigned long)kprobe->addr, 0);
+	lbr_capture_end(capture);
+	return 0;
+}
+
+/* NULL once the probe is being removed. */
+static __always_inline struct lbr_probe *probe_of(struct kretprobe_instance *instance)
+{
+	struct kretprobe *kretprobe = get_kretprobe(instance);
+
+	return kretprobe ? container_of(kretprobe, struct lbr_probe, kretprobe) : NULL;
+}
+
+static int lbr_capture_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct lbr_capture capture = lbr_capture_begin();
+	struct lbr_probe *probe = probe_of(instance);
+	s64 value = regs_return_value(regs);
+
+	if (probe && probe->ret_int)
+		value = (s32)value;
+	if (probe && value >= probe->ret_min && value <= probe->ret_max)
+		emit(probe, capture.control, instruction_pointer(regs), value);
+	lbr_capture_end(capture);
+	return 0;
+}
+
+/* Spares other threads the detour on their return. */
+static int skip_unless_in_scope(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct lbr_probe *probe = probe_of(instance);
+
+	return !probe || !in_scope(probe);
+}
+
+/* Hooks every function named @symbol. */
+int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol)
+{
+	int err;
+
+	/* Permanent: kernel.ftrace_enabled=0 would otherwise silence us without a word. */
+	*ops = (struct ftrace_ops){ .func = handler, .flags = FTRACE_OPS_FL_PERMANENT };
+	err = ftrace_set_filter(ops, (unsigned char *)symbol, strlen(symbol), true) ?:
+	      register_ftrace_function(ops);
+	if (err)
+		ftrace_free_filter(ops);
+	return err;
+}
+
+void lbr_ftrace_unhook(struct ftrace_ops *ops)
+{
+	unregister_ftrace_function(ops);
+	ftrace_free_filter(ops);
+}
+
+static noinline unsigned long own_return_address(void)
+{
+	return _RET_IP_;
+}
+
+/* The trampoline has no exported name, but a function with a kretprobe on it can tell. */
+static int find_return_trampoline(void)
+{
+	static struct kretprobe kretprobe;
+	unsigned long (*ask)(void) = own_return_address;
+	unsigned long address;
+	int err;
+
+	if (return_trampoline)
+		return 0;
+	kretprobe = (struct kretprobe){ .kp.addr = (kprobe_opcode_t *)own_return_address };
+	err = register_kretprobe(&kretprobe);
+	if (err)
+		return err;
+	OPTIMIZER_HIDE_VAR(ask);
+	address = ask();
+	unregister_kretprobe(&kretprobe);
+	/* Kprobes can be switched off in debugfs. */
+	if (within_module(address, THIS_MODULE))
+		return -EOPNOTSUPP;
+	return_trampoline = address;
+	return 0;
+}
+
+static void unregister(struct lbr_probe *probe)
+{
+	if (probe->kind == LBR_PROBE_FTRACE)
+		lbr_ftrace_unhook(&probe->ops);
+	else if (probe->kind == LBR_PROBE_KPROBE)
+		unregister_kprobe(&probe->kprobe);
+	else if (probe->kind == LBR_PROBE_RETURN)
+		unregister_kretprobe(&probe->kretprobe);
+}
+
+static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *config)
+{
+	struct kprobe where = {
+		.symbol_name = probe->symbol, .offset = config->offset,
+		.flags = KPROBE_FLAG_DISABLED,
+	};
+	struct kprobe *kprobe;
+	int err;
+
+	if (config->trigger == LBR_TRIGGER_RETURN) {
+		probe->kind = LBR_PROBE_RETURN;
+		probe->kretprobe = (struct kretprobe){
+			.kp = where, .handler = lbr_capture_return,
+			.entry_handler = skip_unless_in_scope,
+			.maxactive = SLEEPING_CALLS + num_possible_cpus(),
+		};
+		kprobe = &probe->kretprobe.kp;
+		err = find_return_trampoline() ?: register_kretprobe(&probe->kretprobe);
+	} else {
+		probe->kind = LBR_PROBE_KPROBE;
+		kprobe = &probe->kprobe;
+		*kprobe = where;
+		kprobe->pre_handler = lbr_capture_kprobe;
+		err = register_kprobe(kprobe);
+	}
+	if (err)
+		return err;
+	err = within_module((unsigned long)kprobe->addr, THIS_MODULE) ? -EILSEQ :
+								       enable_kprobe(kprobe);
+	if (err)
+		unregister(probe);
+	return err;
+}
+
+/* ftrace would take anything else for a pattern, or for an index. */
+static bool is_plain_name(const char *symbol)
+{
+	for (const char *c = symbol; *c; c++)
+		if (!isalnum(*c) && !strchr("_.:", *c))
+			return false;
+	return *symbol && !isdigit(*symbol);
+}
+
+static int register_probe(struct lbr_probe *probe, const struct lbr_config *config)
+{
+	int err;
+
+	if (!is_plain_name(probe->symbol))
+		return -ENXIO;
+	if (config->trigger == LBR_TRIGGER_FUNCTION && !config->offset &&
+	    !(config->flags & LBR_START_KPROBE) && !strchr(probe->symbol, ':')) {
+		probe->kind = LBR_PROBE_FTRACE;
+		err = lbr_ftrace_hook(&probe->ops, lbr_capture_function, probe->symbol);
+		/* A kprobe can reach some functions that ftrace cannot, or say why not. */
+		if (!err || err == -ENOMEM)
+			return err;
+	}
+	err = register_as_kprobe(probe, config);
+	if (err == -ENOENT)
+		return -ENXIO;
+	return !err || err == -ENOMEM || err == -EOPNOTSUPP ? err : -EILSEQ;
+}
+
+int lbr_probe_arm(struct lbr_probe *probe, const struct lbr_config *config,
+		  const struct lbr_follower *follower, struct pid_namespace *ns)
+{
+	union lbr_mode mode = follower->claim.mode;
+	int err;
+
+	probe->follower = follower;
+	probe->ns = ns;
+	probe->complete = lbr_hw_sees_all(mode.filter);
+	probe->ret_int = config->flags & LBR_START_RET_INT;
+	probe->ret_min = config->ret_min;
+	probe->ret_max = config->ret_max;
+	strscpy(probe->symbol, config->symbol, sizeof(probe->symbol));
+
+	err = lbr_stream_init(&probe->stream, config->buffer ?: LBR_DEFAULT_BUFFER, mode.depth,
+			      follower->wait);
+	if (err)
+		return err;
+	err = register_probe(probe, config);
+	if (err) {
+		probe->kind = LBR_PROBE_NONE;
+		lbr_stream_destroy(&probe->stream);
+	}
+	return err;
+}
+
+void lbr_probe_disarm(struct lbr_probe *probe)
+{
+	unregister(probe);
+	probe->kind = LBR_PROBE_NONE;
+	lbr_stream_destroy(&probe->stream);
+}
+
+u64 lbr_probe_lost(struct lbr_probe *probe)
+{
+	u64 lost = lbr_stream_lost(&probe->stream);
+
+	if (probe->kind == LBR_PROBE_KPROBE)
+		lost += READ_ONCE(probe->kprobe.nmissed);
+	if (probe->kind == LBR_PROBE_RETURN)
+		lost += READ_ONCE(probe->kretprobe.nmissed) + READ_ONCE(probe->kretprobe.kp.nmissed);
+	return lost;
+}
