@@ -254,6 +254,8 @@ static long free_pages(void)
 	long pages = 0, n;
 	char line[256];
 
+	if (!file)
+		err(1, "/proc/zoneinfo");
 	while (fgets(line, sizeof(line), file))
 		if (sscanf(line, " pages free %ld", &n) == 1 || sscanf(line, " count: %ld", &n) == 1)
 			pages += n;

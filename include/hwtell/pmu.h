@@ -151,9 +151,9 @@ int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 #define HWTELL_PMU_VALUE_(i) (HWTELL_PMU_EVENT_(i) + page->counter[i].offset)
 		HWTELL_PMU_FILL_(span->count, nr_counters, HWTELL_PMU_VALUE_);
 #undef HWTELL_PMU_VALUE_
-		if (nr_counters < span->nr_events)
-			span->count[nr_counters] =
-				HWTELL_PMU_MRS_("pmccntr_el0") + page->cycles.offset;
+		/* At most one event is left. */
+		for (i = nr_counters; i < span->nr_events; i++)
+			span->count[i] = HWTELL_PMU_MRS_("pmccntr_el0") + page->cycles.offset;
 	} while (page->seq != seq);
 	return 0;
 }

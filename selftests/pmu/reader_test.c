@@ -147,8 +147,9 @@ TEST(interrupted_reads_never_go_backwards)
 	pid_t other = fork_helper();
 	uint64_t last = 0;
 
-	while (!other)
-		sched_yield();
+	if (!other)
+		for (;;)
+			sched_yield();
 	signalled_pmu = must_open("instructions", 0);
 	signal(SIGALRM, read_in_handler);
 	MUST(setitimer(ITIMER_REAL, &often, NULL));
@@ -361,7 +362,7 @@ static int load_bpf_reader(int event)
 	};
 	int map_fd = bpf(BPF_MAP_CREATE, &map), key = 0;
 	const struct bpf_insn code[] = {
-		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, map_fd }, {},
+		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, map_fd }, {},
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_2 },
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read },
 		{ BPF_JMP | BPF_EXIT },

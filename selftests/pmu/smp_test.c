@@ -261,6 +261,8 @@ static long pmu_interrupts(int cpu)
 	char line[256], *field;
 	long sum = 0, count = 0;
 
+	if (!file)
+		err(1, "/proc/interrupts");
 	while (fgets(line, sizeof(line), file)) {
 		if (!strstr(line, "arm-pmu"))
 			continue;

@@ -131,7 +131,7 @@ static int parse_event(char *word, struct hwtell_pmu_event *event)
 
 int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request)
 {
-	char word[MAX_WORD];
+	char word[MAX_WORD] = "";
 	unsigned int nr = 0;
 
 	do {
