@@ -5,7 +5,9 @@
 
 bin=$HWTELL_BIN/selftests/lbr
 dir=$(mktemp -d)
-trap 'rm -rf "$dir"' EXIT
+# perf would spend most of its time on kernel symbols, which nothing here needs.
+mount --bind /dev/null /proc/kallsyms
+trap 'umount /proc/kallsyms; rm -rf "$dir"' EXIT
 
 record() {
 	perf record -q -e instructions:u -c 20011 -j any,u,save_type --synth=no --no-buildid \

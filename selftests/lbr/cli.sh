@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of "hwtell lbr" share. Each runs in a new directory, with the module loaded.
+. "${0%/*}/../tap.sh"
+
+sources=$(cd "${0%/*}" && pwd)
+bin=$HWTELL_BIN/selftests/lbr
+victim=$bin/cli_victim
+started=()
+
+clean_up() {
+	stop_all
+	cd / && rm -rf "$scratch"
+	[[ $was_loaded ]] || rmmod lbr_mod
+}
+
+was_loaded=$(grep '^lbr_mod ' /proc/modules)
+modprobe lbr_mod || exit
+chgrp hwtell /dev/lbr && chmod 660 /dev/lbr
+scratch=$(mktemp -d) && chmod 777 "$scratch" && cd "$scratch" || exit
+trap clean_up EXIT
+ulimit -Sc 0 -Ss 512
+
+# at MARK: the file and line of an "at: MARK" comment.
+at() { (cd "$sources" && grep -n "/\* at: $1 \*/" cli_victim.c cli_plugin.cc | cut -d: -f1,2); }
+
+as_user() { setpriv --reuid "$1" --regid "$(id -g "$1")" --init-groups "${@:2}"; }
+
+# has FILE REGEX...: some line matches each.
+has() {
+	local regex
+
+	for regex in "${@:2}"; do
+		grep -qE -- "$regex" "$1" || { echo "no /$regex/ in:"; cat "$1"; return 1; }
+	done
+}
+
+# holds FILE JQ_CONDITION: true of the list of the file's JSON lines.
+holds() {
+	jq -es "$2" "$1" >/dev/null || { echo "not $2 in:"; head -c 3000 "$1"; return 1; }
+}
+
+# await FILE REGEX: waits for such a line, however slow the host is.
+await() {
+	local deadline=$((SECONDS + 120))
+
+	until grep -qsE -- "$2" "$1" || ((SECONDS > deadline)); do
+		sleep 0.05
+	done
+	has "$@"
+}
+
+# start NAME WORD COMMAND...: runs it into NAME.out and NAME.err until it says WORD; sets $pid.
+start() {
+	rm -f "$1.out" "$1.err"
+	"${@:3}" >"$1.out" 2>"$1.err" &
+	pid=$!
+	started+=("$pid")
+	if [[ $2 == watching ]]; then await "$1.err" "$2"; else await "$1.out" "$2"; fi
+}
+
+stop_all() {
+	((${#started[@]})) || return 0
+	kill "${started[@]}" 2>/dev/null
+	wait "${started[@]}" 2>/dev/null
+	started=()
+}
+
+# run STATUS ARGUMENT...: "hwtell lbr run" ends with STATUS. Its report is left in the file "report".
+run() {
+	local status=0
+
+	{ hwtell lbr run "${@:2}" 2>report; } 2>/dev/null || status=$?
+	((status == $1)) || { echo "exit status $status, not $1"; cat report; return 1; }
+}
+
+# blames STATUS REGEX ARGUMENT...: and that is the cause.
+blames() { run "$1" "${@:3}" && has report "^Cause: $2\$"; }

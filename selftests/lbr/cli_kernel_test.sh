@@ -1,0 +1,57 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# hwtell lbr func, syscall and oops.
+. "${0%/*}/cli.sh"
+
+shows_the_way_in() {
+	hwtell lbr func find_task_by_vpid -o capture -- "$victim" asks_group 2 >live &&
+		[[ $(grep -c '^cli_victim.*arrived at find_task_by_vpid' live) == 2 ]] &&
+		has live '^ +0 +call +[a-z0-9_]*getpgid\+0x[0-9a-f]+ +-> +find_task_by_vpid$' &&
+		! grep -E 'lbr_mod|ftrace' live
+}
+
+# With no /proc/kallsyms to ask, the names can only be the capture's.
+decodes_without_the_kernel() {
+	chmod a+r capture && as_user nobody hwtell lbr show capture | diff live -
+}
+
+keeps_to_its_process() {
+	start noise ready sh -c "echo ready; exec $victim keeps_failing" || return
+	hwtell lbr func do_sigaction --ret ' -einval' --json -- sh -c "echo \$\$ >own; exec $victim fails_three_ways" >json &&
+		holds json "length == 2 and all(.pid == $(<own) and .error == \"EINVAL\")"
+}
+
+follows_a_pid() {
+	hwtell lbr syscall rt_sigaction -e 22 -n 3 -p "$pid" >report &&
+		[[ $(grep '^Decided: at .*sigaction' report | sort -u | wc -l) == 3 ]]
+}
+
+# The command is stopped while its child overflows the buffer.
+counts_what_it_loses() {
+	hwtell lbr func find_task_by_vpid --buffer 4 --brstack -- sh -c \
+		"kill -STOP \$PPID; taskset 1 $victim asks_group 100; kill -CONT \$PPID" >report 2>errors &&
+		has errors ' [0-9]+ records were lost' &&
+		(($(wc -l <report) + $(grep -oE '[0-9]+ records' errors | cut -d' ' -f1) >= 100))
+}
+
+names_module_lines() {
+	hwtell lbr func stream_open -- sh -c ': </dev/lbr' >report &&
+		has report '^ +0 +[a-z]+ +lbr_open\+0x[0-9a-f]+ +dev.c:[0-9]+ +-> +stream_open$'
+}
+
+switches_oops() {
+	gives 0 '^on' hwtell lbr oops ON && gives 1 'oops off' hwtell lbr watch --all &&
+		gives 0 '"armed":false' hwtell lbr oops off --json
+}
+
+check "func shows the way to a function, without the capture's own branches" shows_the_way_in
+check "a kernel capture decodes without the kernel's symbols" decodes_without_the_kernel
+check "func --ret reports its own command, and not a neighbour" keeps_to_its_process
+check "syscall -p gives the three deciding places" follows_a_pid
+stop_all
+check "lost records are counted" counts_what_it_loses
+check "a module's code has source lines" names_module_lines
+check "an unknown function is refused" gives 1 'no_such_thing' hwtell lbr func no_such_thing --all
+check "func needs privilege" gives 125 'CAP_PERFMON' as_user member hwtell lbr func vfs_read true
+check "oops turns on and off, and excludes watch --all" switches_oops
+finish
