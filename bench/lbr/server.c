@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The demo's program. One command has no handler, and dispatch() reaches it by a tail call, so
+ * the stack of the crash holds neither the faulty function nor its line.
+ */
+#include <stddef.h>
+
+struct command {
+	const char *name;
+	int (*handler)(const char *name);
+};
+
+static int greet(const char *name)
+{
+	return 0;
+}
+
+static const struct command commands[] = {
+	{ "greet", greet },
+	{ "reload" },
+};
+
+/* The first letter is enough. */
+static __attribute__((noipa)) const struct command *lookup(const char *name)
+{
+	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++)
+		if (commands[i].name[0] == name[0])
+			return &commands[i];
+	return NULL;
+}
+
+static __attribute__((noipa)) int dispatch(const char *name)
+{
+	const struct command *command = lookup(name);
+
+	if (!command)
+		return -1;
+	return command->handler(name);
+}
+
+int main(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		if (dispatch(argv[i]) < 0)
+			return 1;
+	return 0;
+}
