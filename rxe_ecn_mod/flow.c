@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables of flows. */
+#include "flow.h"
+#include "pace.h"
+#include "qp.h"
+
+struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
+struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
+u32 ecn_table_seed __read_mostly;
+
+static DEFINE_SPINLOCK(table_lock);
+
+/* The linked flow of the local QP in @key */
+struct ecn_flow *ecn_flow_of(const struct ecn_key *key)
+{
+	u32 hash = ecn_flow_hash(key->qpn, &key->peer, &key->local);
+	struct ecn_flow *flow;
+
+	hlist_for_each_entry_rcu(flow, &ecn_by_qpn[hash], by_qpn)
+		if (READ_ONCE(flow->qpn) == key->qpn && ecn_flow_joins(flow, key))
+			return flow;
+	return NULL;
+}
+
+static struct ecn_flow *insert(struct ecn_port *port, const struct ecn_key *key)
+{
+	struct ecn_flow *flow = NULL;
+	u32 index;
+
+	if (port->flow_count < ECN_MAX_FLOWS)
+		flow = kzalloc(sizeof(*flow), GFP_ATOMIC | __GFP_NOWARN);
+	if (!flow)
+		return NULL;
+	flow->dev = key->dev;
+	flow->peer_qpn = key->qpn;
+	flow->peer = key->peer;
+	flow->local = key->local;
+	flow->port = port;
+	flow->checked = jiffies;
+	ecn_pace_init(flow);
+
+	if (xa_alloc_bh(&port->flows, &index, flow, xa_limit_31b, GFP_ATOMIC | __GFP_NOWARN)) {
+		kfree(flow);
+		return NULL;
+	}
+	flow->index = index;
+	WRITE_ONCE(port->flow_count, port->flow_count + 1);
+	hlist_add_head_rcu(&flow->by_peer_qpn,
+			   &ecn_by_peer_qpn[ecn_flow_hash(key->qpn, &key->peer, &key->local)]);
+	ecn_qp_sweep_later(port);
+	return flow;
+}
+
+/* Finds or makes the flow to the peer's QP in @key. Needs RCU. */
+struct ecn_flow *ecn_flow_add(struct ecn_port *port, const struct ecn_key *key)
+{
+	struct ecn_flow *flow;
+
+	spin_lock_bh(&table_lock);
+	flow = ecn_flow_to(key);
+	if (!flow && READ_ONCE(port->enabled) &&
+	    key->dev->reg_state == NETREG_REGISTERED) {
+		flow = insert(port, key);
+		if (!flow)
+			ecn_count(port, flows_refused);
+	}
+	spin_unlock_bh(&table_lock);
+	return flow;
+}
+
+/* A reader that this moves to another chain misses, and its packet is looked up again. */
+void ecn_flow_link(struct ecn_flow *flow, __be32 qpn)
+{
+	lockdep_assert_held(&flow->port->mutex);
+	if (flow->qpn == qpn)
+		return;
+	spin_lock_bh(&table_lock);
+	hlist_del_init_rcu(&flow->by_qpn);
+	WRITE_ONCE(flow->qpn, qpn);
+	hlist_add_head_rcu(&flow->by_qpn,
+			   &ecn_by_qpn[ecn_flow_hash(qpn, &flow->peer, &flow->local)]);
+	spin_unlock_bh(&table_lock);
+}
+
+void ecn_flow_remove(struct ecn_flow *flow, enum ecn_end how)
+{
+	struct ecn_port *port = flow->port;
+
+	lockdep_assert_held(&port->mutex);
+	ecn_pace_end(flow, how);
+
+	spin_lock_bh(&table_lock);
+	hlist_del_rcu(&flow->by_peer_qpn);
+	hlist_del_init_rcu(&flow->by_qpn);
+	xa_erase_bh(&port->flows, flow->index);
+	WRITE_ONCE(port->flow_count, port->flow_count - 1);
+	spin_unlock_bh(&table_lock);
+
+	put_pid(flow->pid);
+	kfree_rcu(flow, rcu);
+}
+
+/* Removes the flows on @dev, or all. The caller has made ecn_flow_add() refuse new ones. */
+void ecn_flows_remove(struct ecn_port *port, const struct net_device *dev, enum ecn_end how)
+{
+	struct ecn_flow *flow;
+	unsigned long index;
+
+	/* Wait for an ecn_flow_add() that began too early to know. */
+	spin_lock_bh(&table_lock);
+	spin_unlock_bh(&table_lock);
+
+	mutex_lock(&port->mutex);
+	xa_for_each(&port->flows, index, flow) {
+		if (!dev || flow->dev == dev)
+			ecn_flow_remove(flow, how);
+		cond_resched();
+	}
+	mutex_unlock(&port->mutex);
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A flow is the state of one connected QP. A packet names only the QP that it
+ * goes to, so one table finds a flow by the peer's QP number, for what rxe
+ * sends, and another by its own, for what arrives. A flow enters the second
+ * table once it is linked to its QP. Lookups need only RCU.
+ */
+#ifndef RXE_ECN_FLOW_H
+#define RXE_ECN_FLOW_H
+
+#include <linux/hashtable.h>
+#include <linux/hrtimer.h>
+#include <linux/sched.h>
+#include <net/ipv6.h>
+
+#include "lane.h"
+#include "port.h"
+#include "wire.h"
+
+#define ECN_TABLE_BITS	12
+
+enum { ECN_REQUESTS, ECN_RESPONSES, ECN_LANES };
+
+/* What becomes of the held packets of a flow that ends */
+enum ecn_end {
+	ECN_END_SEND,
+	ECN_END_DROP,
+	ECN_END_QP_GONE,	/* send those that the application may take as sent */
+};
+
+/* A lane, and the packets that wait in it */
+struct ecn_queue {
+	struct ecn_lane lane;
+	struct sk_buff_head held;
+	struct hrtimer timer;
+	struct ecn_flow *flow;
+	struct roce_icrc_flip flip;
+};
+
+struct ecn_flow {
+	/* Fixed, but for qpn, which changes under the port's mutex. */
+	struct hlist_node by_peer_qpn;
+	struct net_device *dev;		/* has the local address; may be a VLAN */
+	__be32 peer_qpn;
+	__be32 qpn;			/* 0 until linked */
+	struct in6_addr peer;
+	struct in6_addr local;
+	struct hlist_node by_qpn;
+	struct ecn_port *port;
+
+	/* Under the lock */
+	struct ecn_queue queues[ECN_LANES];
+	u64 cnp_sent_at;		/* ns */
+	u64 cnp_heard_at;
+	u64 test_at;			/* when the last test mark left */
+	u64 bytes, marks, cnps_sent, cnps, losses;
+	spinlock_t lock;
+	u8 tests_left;			/* to send, to learn whether the peer answers marks */
+	u8 tests_out;
+	bool ending;			/* nothing waits any more */
+	bool dead;
+
+	/* Under the port's mutex */
+	unsigned long checked;		/* jiffies: when the link to the QP was last found true */
+	struct pid *pid;
+	char owner[TASK_COMM_LEN];
+	struct rcu_head rcu;
+	unsigned long index;		/* in the port's flows */
+};
+
+extern struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
+extern struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
+extern u32 ecn_table_seed;
+
+static __always_inline u32 ecn_flow_hash(__be32 qpn, const struct in6_addr *peer,
+					 const struct in6_addr *local)
+{
+	u32 key = (__force u32)peer->s6_addr32[3] * ecn_table_seed + (__force u32)qpn;
+
+	key ^= key >> 16;
+	return hash_32(key * ecn_table_seed + (__force u32)local->s6_addr32[3], ECN_TABLE_BITS);
+}
+
+static __always_inline bool ecn_flow_joins(const struct ecn_flow *flow, const struct ecn_key *key)
+{
+	return flow->dev == key->dev && ipv6_addr_equal(&flow->peer, &key->peer) &&
+	       ipv6_addr_equal(&flow->local, &key->local);
+}
+
+/* The flow whose peer has the QP number in @key */
+static __always_inline struct ecn_flow *ecn_flow_to(const struct ecn_key *key)
+{
+	u32 hash = ecn_flow_hash(key->qpn, &key->peer, &key->local);
+	struct ecn_flow *flow;
+
+	hlist_for_each_entry_rcu(flow, &ecn_by_peer_qpn[hash], by_peer_qpn)
+		if (flow->peer_qpn == key->qpn && ecn_flow_joins(flow, key))
+			return flow;
+	return NULL;
+}
+
+struct ecn_flow *ecn_flow_of(const struct ecn_key *key);
+struct ecn_flow *ecn_flow_add(struct ecn_port *port, const struct ecn_key *key);
+void ecn_flow_link(struct ecn_flow *flow, __be32 qpn);
+void ecn_flow_remove(struct ecn_flow *flow, enum ecn_end how);
+void ecn_flows_remove(struct ecn_port *port, const struct net_device *dev, enum ecn_end how);
+
+static inline unsigned int ecn_flow_held(const struct ecn_flow *flow)
+{
+	return skb_queue_len_lockless(&flow->queues[ECN_REQUESTS].held) +
+	       skb_queue_len_lockless(&flow->queues[ECN_RESPONSES].held);
+}
+
+#endif

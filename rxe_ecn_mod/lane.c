@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows the PSNs of one lane, and turns its law's window or rate into times. */
+#include "lane.h"
+
+#define MAX_CREDIT	64			/* packets that may pass without the lock */
+#define BURST		4			/* packets that a rate lets go together, */
+#define BURST_NS	(200 * NSEC_PER_USEC)	/* or as many as it allows in this time */
+#define FIRST_RTT_NS	(3 * NSEC_PER_MSEC)	/* assumed until one is measured */
+#define PROBE_NS	(1 * NSEC_PER_MSEC)
+#define MAX_PROBES	8
+#define ASK_NS		(2 * NSEC_PER_MSEC)	/* keeps rxe's retransmit timer from firing */
+#define PAUSE_NS	(2 * ECN_MAX_GAP_NS)
+#define PACED_WINDOW	(4 * ECN_PACKET)
+#define READ_WINDOW	(4 * ECN_PACKET)
+#define MAX_LAG		256			/* how far rxe's view of una can trail ours */
+#define IB_TIMEOUT_NS	4096ULL			/* times 2 ^ the QP's timeout */
+
+static u32 psn_add(u32 psn, u32 n)
+{
+	return (psn + n) & ECN_PSN_MASK;
+}
+
+static u32 psn_later(u32 a, u32 b)
+{
+	return ecn_psn_diff(a, b) > 0 ? a : b;
+}
+
+/* Packets from una up to @psn */
+static u32 flight(const struct ecn_lane *lane, u32 psn)
+{
+	return lane->acked ? max(ecn_psn_diff(psn, lane->una), 0) : 0;
+}
+
+static u32 whole_window(const struct ecn_lane *lane)
+{
+	return (lane->cc.window + ECN_PACKET - 1) / ECN_PACKET;
+}
+
+static bool is_backlogged(const struct ecn_lane *lane)
+{
+	return lane->sent != lane->seen;
+}
+
+static void tell_law(struct ecn_lane *lane, enum ecn_event_type type, u32 packets, bool limited,
+		     u64 now)
+{
+	struct ecn_event ev = {
+		.knobs = lane->knobs,
+		.now = now,
+		.type = type,
+		.packets = packets,
+		.len = lane->len,
+		.rtt = lane->rtt,
+		.min_rtt = lane->min_rtt,
+		.limited = limited,
+		.acked = lane->acked,
+	};
+
+	lane->law(&lane->cc, &ev);
+}
+
+static void tell_congestion(struct ecn_lane *lane, enum ecn_event_type type, u64 now)
+{
+	lane->congested = true;
+	tell_law(lane, type, max(ecn_psn_diff(lane->sent, lane->una), 0), true, now);
+}
+
+static u64 rate_gap(const struct ecn_lane *lane)
+{
+	return clamp_t(u64, ecn_gap(lane->len, lane->cc.rate), 1, lane->max_gap);
+}
+
+/* How far a rate may fall behind the clock, and later catch up */
+static u64 rate_slack(u64 gap)
+{
+	return max_t(u64, (BURST - 1) * gap, BURST_NS);
+}
+
+static void charge_rate(struct ecn_lane *lane, u32 packets, bool waited, u64 now)
+{
+	u64 gap = rate_gap(lane);
+	u64 slack = min(rate_slack(gap), now);
+
+	tell_law(lane, ECN_SENT, packets, waited || lane->due + packets * gap > now - slack / 2,
+		 now);
+	lane->due = max(lane->due, now - slack) + packets * rate_gap(lane);
+}
+
+/* A small window is spread over the round trip, so that its fraction of a packet counts. */
+static void charge_window(struct ecn_lane *lane, u64 now)
+{
+	u64 gap;
+
+	lane->due = 0;
+	if (lane->cc.window >= PACED_WINDOW || (lane->cc.window >= ECN_PACKET && !lane->congested))
+		return;
+	gap = div_u64((u64)(lane->srtt ?: FIRST_RTT_NS) * ECN_PACKET, lane->cc.window);
+	lane->due = now + min_t(u64, gap, lane->max_gap);
+}
+
+static void note_sent(struct ecn_lane *lane, u32 end, u32 packets, bool waited, u64 now)
+{
+	if (!flight(lane, lane->sent))
+		lane->heard_at = now;
+	lane->sent = end;
+	lane->fresh = psn_later(lane->fresh, end);
+	lane->unasked += lane->acked ? packets : 0;
+	lane->sent_at = now;
+	if (lane->cc.window)
+		charge_window(lane, now);
+	else
+		charge_rate(lane, packets, waited, now);
+}
+
+/* rxe asks for an ACK only every 66 packets, which is no clock for a small window. */
+static u32 ask_interval(const struct ecn_lane *lane)
+{
+	u32 window = whole_window(lane);
+
+	if (is_backlogged(lane))
+		return clamp(window / 2, 1U, max(window / 4, 8U));
+	return max(window / 2, 1U);
+}
+
+void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs)
+{
+	*lane = (struct ecn_lane){ .knobs = knobs };
+	ecn_lane_set_timeout(lane, 14, 6);
+}
+
+/* However slow the lane, send four times before the QP would use up its retries. */
+void ecn_lane_set_timeout(struct ecn_lane *lane, u8 timeout, u8 retries)
+{
+	u64 life = (IB_TIMEOUT_NS << (timeout & 31)) * (retries + 1);
+
+	lane->max_gap = timeout ? min_t(u64, life / 4, ECN_MAX_GAP_NS) : ECN_MAX_GAP_NS;
+}
+
+/* Stops the fast path, and accounts for what took it. Returns that number of packets. */
+u32 ecn_lane_open(struct ecn_lane *lane, u64 now)
+{
+	u32 next = READ_ONCE(lane->next);
+	u32 passed = ecn_psn_diff(next, lane->seen);
+
+	WRITE_ONCE(lane->pass_end, next);
+	if (passed) {
+		lane->seen = next;
+		lane->reach = psn_later(lane->reach, next);
+		note_sent(lane, next, passed, false, now);
+	}
+	return passed;
+}
+
+/* Lets the fast path pass as many packets as are sure to need no decision. */
+void ecn_lane_close(struct ecn_lane *lane, u64 now)
+{
+	s32 credit = 0;
+
+	if (!lane->law || is_backlogged(lane) || lane->due > now)
+		return;
+	if (lane->cc.window >= PACED_WINDOW) {
+		credit = min_t(s32, whole_window(lane) - flight(lane, lane->sent),
+			       ask_interval(lane) - 1 - lane->unasked);
+	} else if (!lane->cc.window) {
+		u64 gap = rate_gap(lane);
+
+		credit = div_u64(min(now - lane->due, rate_slack(gap)), gap);
+	}
+	WRITE_ONCE(lane->pass_end, psn_add(lane->seen, clamp(credit, 0, MAX_CREDIT)));
+}
+
+static u64 probe_wait(const struct ecn_lane *lane)
+{
+	return 3ULL * (lane->srtt ?: FIRST_RTT_NS) + PROBE_NS;
+}
+
+static bool is_overdue(const struct ecn_lane *lane, u64 now)
+{
+	return flight(lane, lane->sent) && now - lane->heard_at > probe_wait(lane);
+}
+
+static void restart_at(struct ecn_lane *lane, u32 psn)
+{
+	lane->una = psn;
+	lane->reach = psn;
+	lane->fresh = psn;
+}
+
+/* The PSN is not the one that follows: go-back-N, the end of a READ, or a QP that was reset. */
+static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, u64 now)
+{
+	s32 from_una = ecn_psn_diff(pkt->psn, lane->una);
+	bool back = ecn_psn_diff(pkt->psn, lane->seen) < 0;
+	bool lost = back;
+
+	if (lane->acked) {
+		bool in_reach = ecn_psn_diff(pkt->psn, lane->reach) <= 0;
+
+		if (!back && from_una >= 0 && in_reach) {
+			if (!is_backlogged(lane))
+				lane->sent = pkt->psn;
+			return ECN_IN_ORDER;
+		}
+		/* Unless an ACK is overdue, it was our own pacing that ran rxe's timer out. */
+		lost = in_reach && (is_overdue(lane, now) || (pkt->span > 1 && from_una < 0));
+		if (!in_reach || from_una < -MAX_LAG)
+			restart_at(lane, pkt->psn);
+		else if (pkt->span > 1 && from_una < 0)
+			lane->una = pkt->psn;
+	} else if (!back) {
+		/* Responses skip the PSNs of the peer's SENDs and WRITEs. */
+		return ECN_IN_ORDER;
+	} else {
+		lane->una = pkt->psn;
+	}
+
+	lost = lost && !lane->rewind_due;
+	if (lost) {
+		tell_congestion(lane, ECN_LOST, now);
+		lane->probes = MAX_PROBES;
+	}
+	lane->sent = pkt->psn;
+	lane->timed_at = 0;
+	lane->unasked = 0;
+	lane->rewind_due = false;
+	return lost ? ECN_TIMED_OUT : ECN_REWOUND;
+}
+
+/* rxe has made a packet. */
+enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct ecn_packet *pkt,
+			      u64 now)
+{
+	enum ecn_offer verdict = ECN_IN_ORDER;
+
+	lane->len = pkt->len;
+	if (!lane->law) {
+		lane->acked = pkt->acked;
+		lane->sent = pkt->psn;
+		restart_at(lane, pkt->psn);
+	} else if (pkt->psn != lane->seen) {
+		verdict = jump(lane, pkt, now);
+	}
+
+	if (lane->law != law) {
+		lane->law = law;
+		lane->cc = (struct ecn_cc){};
+		lane->due = 0;
+		tell_law(lane, ECN_START, 0, false, now);
+	} else if (now - lane->sent_at > PAUSE_NS) {
+		tell_law(lane, ECN_RESUMED, 0, false, now);
+	}
+
+	lane->reach = psn_later(lane->reach, psn_add(pkt->psn, pkt->span));
+	lane->seen = psn_add(pkt->psn, 1);
+	WRITE_ONCE(lane->pass_end, lane->seen);
+	WRITE_ONCE(lane->next, lane->seen);
+	return verdict;
+}
+
+/* After a needless timeout, rxe repeats packets that the peer has acknowledged. */
+bool ecn_lane_is_redundant(const struct ecn_lane *lane, const struct ecn_packet *pkt)
+{
+	return lane->acked && !pkt->asks && ecn_psn_diff(pkt->psn, lane->una) < 0;
+}
+
+static bool is_shut(const struct ecn_lane *lane, u32 psn)
+{
+	u32 window = whole_window(lane);
+
+	/* If no packet in the window asked for an ACK, only another packet can open it. */
+	return lane->cc.window && flight(lane, psn) >= window && lane->unasked < window;
+}
+
+/* When may the oldest held packet leave? */
+u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt)
+{
+	u64 wait;
+
+	if (!is_shut(lane, pkt->psn))
+		return lane->due;
+
+	/* If the window's packets were lost, a later one makes the peer say so. */
+	wait = probe_wait(lane) << lane->probes;
+	wait = max(lane->sent_at, lane->heard_at) + min_t(u64, wait, lane->max_gap);
+	return min_t(u64, max(wait, lane->due), lane->heard_at + ECN_SILENCE_NS);
+}
+
+/* The packet leaves. Returns whether it must be changed to ask for an ACK. */
+bool ecn_lane_send(struct ecn_lane *lane, const struct ecn_packet *pkt, bool waited, u64 now)
+{
+	bool fresh = ecn_psn_diff(pkt->psn, lane->fresh) >= 0;
+	bool probe = is_shut(lane, pkt->psn);
+	bool ask;
+
+	lane->len = pkt->len;
+	lane->probes += probe && lane->probes < MAX_PROBES;
+	note_sent(lane, psn_add(pkt->psn, 1), 1, waited, now);
+	if (!lane->acked)
+		return false;
+
+	if (lane->cc.window)
+		ask = probe || lane->unasked >= ask_interval(lane);
+	else
+		ask = waited && now - lane->asked_at >= ASK_NS;
+	if (!ask && !pkt->asks)
+		return false;
+
+	lane->unasked = 0;
+	lane->asked_at = now;
+	if (!lane->timed_at && ecn_psn_diff(pkt->psn, lane->una) >= 0) {
+		lane->timed_at = now;
+		lane->timed_psn = pkt->psn;
+		lane->timed_fresh = fresh;
+	}
+	return !pkt->asks;
+}
+
+/* Could a response with this PSN be an answer to this lane? */
+bool ecn_lane_expects(const struct ecn_lane *lane, u32 psn)
+{
+	return lane->acked && ecn_psn_diff(psn, lane->una) >= -1 &&
+	       ecn_psn_diff(psn, lane->reach) < 0;
+}
+
+static void time_round_trip(struct ecn_lane *lane, u64 now)
+{
+	lane->rtt = clamp_t(u64, now - lane->timed_at, 1, NSEC_PER_SEC);
+	lane->srtt = lane->srtt ? lane->srtt - lane->srtt / 4 + lane->rtt / 4 : lane->rtt;
+	/* The ACK of a repeated packet may answer its first copy, and seem too quick. */
+	if (lane->timed_fresh)
+		lane->min_rtt = min_not_zero(lane->min_rtt, lane->rtt);
+	lane->timed_at = 0;
+}
+
+/* The peer has everything up to and including @psn. */
+void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now)
+{
+	s32 packets = ecn_psn_diff(psn, lane->una) + 1;
+	bool limited = is_backlogged(lane) || 2 * flight(lane, lane->sent) >= whole_window(lane);
+
+	if (packets <= 0)
+		return;
+	if (lane->timed_at && ecn_psn_diff(psn, lane->timed_psn) >= 0)
+		time_round_trip(lane, now);
+	lane->una = psn_add(psn, 1);
+	lane->heard_at = now;
+	lane->probes = 0;
+	if (lane->cc.window)
+		tell_law(lane, ECN_ACKED, packets, limited, now);
+}
+
+/*
+ * The peer wants @psn again, because it was @lost or had no receive buffer.
+ * The caller must drop what it holds: rxe cannot go back while so much is out.
+ */
+void ecn_lane_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
+{
+	ecn_lane_ack(lane, psn_add(psn, -1), now);
+	if (lost)
+		tell_congestion(lane, ECN_LOST, now);
+	/* The peer sends one NAK, so a second loss costs a timeout: let the queue drain first. */
+	if (lost && lane->cc.window && lane->min_rtt && lane->rtt > lane->min_rtt)
+		lane->due = now + min(lane->rtt - lane->min_rtt, lane->max_gap);
+	lane->una = psn;
+	lane->heard_at = now;
+	lane->timed_at = 0;
+	lane->probes = 0;
+	lane->rewind_due = true;
+}
+
+/* A CNP names a QP and not a lane, so it is for whichever lanes have been sending. */
+void ecn_lane_notify(struct ecn_lane *lane, u64 now)
+{
+	if (lane->law && now - lane->sent_at <= PAUSE_NS)
+		tell_congestion(lane, ECN_NOTIFIED, now);
+}
+
+/* A mark on READ data is for the responder to act on; here it only trims a wide window. */
+void ecn_lane_read_marked(struct ecn_lane *lane, u64 now)
+{
+	if (lane->cc.window > READ_WINDOW)
+		tell_congestion(lane, ECN_NOTIFIED, now);
+}

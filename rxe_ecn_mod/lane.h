@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A lane is one sequence of PSNs that a QP sends: its requests, or its
+ * responses. These pure functions follow that sequence, feed a law, and say
+ * when the next packet may go. The caller keeps the packets, the clock and the lock.
+ *
+ *      una            sent            next        reach
+ *   ----|--in flight---|-----held------|--(READ)---|---->  PSN
+ */
+#ifndef RXE_ECN_LANE_H
+#define RXE_ECN_LANE_H
+
+#include "law.h"
+
+#define ECN_PSN_MASK	0xffffffU
+#define ECN_MAX_GAP_NS	(250 * NSEC_PER_MSEC)	/* between two packets of a lane */
+#define ECN_SILENCE_NS	(1000 * NSEC_PER_MSEC)	/* after which a window is not enforced */
+
+struct ecn_packet {
+	u32 psn;
+	u32 span;		/* PSNs that it may use: more than one only for a READ request */
+	u32 len;
+	bool acked;		/* an RC request */
+	bool asks;		/* has AckReq set */
+};
+
+struct ecn_lane {
+	u32 next;		/* these two are also used without the lock: see ecn_lane_pass() */
+	u32 pass_end;
+	u32 seen;		/* next, when the lock was last held */
+	u32 una;
+	u32 sent;
+	u32 reach;
+	u32 fresh;		/* no PSN from here on has been sent before */
+	u32 timed_psn;
+	u64 timed_at;		/* 0 unless the round trip of timed_psn is being timed */
+	u64 sent_at;
+	u64 heard_at;		/* last ACK, or when the wait for one began */
+	u64 asked_at;
+	u64 due;		/* when the rate, or a window under one packet, allows another */
+	ecn_law *law;		/* NULL before the first packet */
+	const struct ecn_knobs *knobs;
+	struct ecn_cc cc;
+	u32 rtt, srtt, min_rtt;
+	u32 max_gap;
+	u32 len;
+	u16 unasked;		/* packets sent since one asked for an ACK */
+	u8 probes;		/* packets sent past a shut window since the last ACK */
+	bool acked:1;
+	bool timed_fresh:1;
+	bool rewind_due:1;	/* the next rewind has a known cause */
+	bool congested:1;	/* has ever seen a notification or a loss */
+};
+
+enum ecn_offer {
+	ECN_IN_ORDER,
+	ECN_REWOUND,		/* what is held is stale: rxe will make it again */
+	ECN_TIMED_OUT,		/* the same, and a packet was lost */
+};
+
+static inline s32 ecn_psn_diff(u32 a, u32 b)
+{
+	return sign_extend32(a - b, 23);
+}
+
+/*
+ * The fast path: may this packet, which asks for no ACK, leave at once?
+ * rxe makes the packets of a lane one at a time, so only it writes next. Credit
+ * exists only while nothing is held, and only rxe's packets can change that. If
+ * another CPU takes the credit away just now, one packet leaves early, in order.
+ */
+static inline bool ecn_lane_pass(struct ecn_lane *lane, u32 psn)
+{
+	if (psn != READ_ONCE(lane->next) || ecn_psn_diff(READ_ONCE(lane->pass_end), psn) <= 0)
+		return false;
+	WRITE_ONCE(lane->next, (psn + 1) & ECN_PSN_MASK);
+	return true;
+}
+
+void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs);
+void ecn_lane_set_timeout(struct ecn_lane *lane, u8 timeout, u8 retries);
+u32 ecn_lane_open(struct ecn_lane *lane, u64 now);
+void ecn_lane_close(struct ecn_lane *lane, u64 now);
+
+/* These belong between ecn_lane_open() and, if nothing is held, ecn_lane_close(). */
+enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct ecn_packet *pkt,
+			      u64 now);
+bool ecn_lane_is_redundant(const struct ecn_lane *lane, const struct ecn_packet *pkt);
+u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt);
+bool ecn_lane_send(struct ecn_lane *lane, const struct ecn_packet *pkt, bool waited, u64 now);
+bool ecn_lane_expects(const struct ecn_lane *lane, u32 psn);
+void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now);
+void ecn_lane_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now);
+void ecn_lane_notify(struct ecn_lane *lane, u64 now);
+void ecn_lane_read_marked(struct ecn_lane *lane, u64 now);
+
+#endif

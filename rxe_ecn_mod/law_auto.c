@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The default law, which has no constant that depends on the speed of a link.
+ * It answers with a window where ACKs come back (RC requests), and with a rate
+ * where none do (READ responses and UC). Either way a slow flow gains more with
+ * each unmarked packet than a fast one, so flows that see the same marks even out.
+ */
+#include "law.h"
+
+#define FIRST_WINDOW	(4 * ECN_PACKET)
+#define SMALL_WINDOW	(12 * ECN_PACKET)
+#define FIRST_GAP_US	1000
+#define MAX_OWED	4
+#define MAX_STREAK	16
+/* Cards may send one CNP in 50 us, however many marks they see. */
+#define COALESCE_NS	(55 * NSEC_PER_USEC)
+/* Losses this few packets apart are congestion, whatever the delay says. */
+#define SHORT_RUN	16
+#define SHORT_READ_RUN	128
+
+/* A rate grows by a factor of e in these times. */
+#define RAMP_GAPS	24
+#define RAMP_NS		(4 * NSEC_PER_MSEC)
+#define GROWTH_NS	(320 * NSEC_PER_MSEC)
+/* After this long with no cut it grows twice as fast, and then ever faster. */
+#define CLEAN_MS	40
+#define CUT_GAP_NS	(1 * NSEC_PER_MSEC)
+#define STREAK_NS	(10 * NSEC_PER_MSEC)
+#define MIN_PAUSE_NS	(16 * NSEC_PER_USEC)
+
+static u32 add_capped(u32 a, u32 b)
+{
+	return min(a + b, 1U << 24);
+}
+
+static void note_cut(struct ecn_auto *au)
+{
+	au->ever_cut = true;
+	au->ramp = false;
+}
+
+static void note_loss(struct ecn_auto *au)
+{
+	au->mean_run = au->mean_run ? (3 * au->mean_run + au->run) / 4 + 1 : 2 * au->run + 1;
+	au->run = 0;
+	au->count = 0;
+}
+
+/* Returns how many of the event's packets earn growth. */
+static u32 unmarked(struct ecn_auto *au, const struct ecn_event *ev)
+{
+	u32 marked = min_t(u32, au->owed, ev->packets);
+
+	au->owed -= marked;
+	au->run = add_capped(au->run, ev->packets);
+	if (marked == ev->packets || ev->now - au->notified_at < COALESCE_NS)
+		return 0;
+	au->streak = 0;
+	if (!ev->limited)
+		return 0;
+	au->count = add_capped(au->count, ev->packets - marked);
+	return ev->packets - marked;
+}
+
+static u32 window_grown(struct ecn_auto *au, u32 window, u32 packets)
+{
+	u32 whole = window / ECN_PACKET + 1;
+	u32 step;
+
+	packets = min(packets, whole);
+	if (au->ramp)
+		return window + packets * min(window, ECN_PACKET);
+
+	/* About a packet a round trip, and less when the window is itself a few packets. */
+	step = ECN_PACKET * ECN_PACKET / (window + SMALL_WINDOW);
+	/* Go-back-N wastes a window with each loss, so approach a full buffer slowly. */
+	if (au->dropping)
+		step = step / 4 + 1;
+	/* Many clean round trips mean that the path has room. */
+	step *= 1 + au->count / (32 * (whole + 4));
+	return window + packets * min3(step, window, ECN_PACKET);
+}
+
+static u32 window_after_mark(struct ecn_auto *au, u32 window, u64 now)
+{
+	au->notified_at = now;
+	au->count = 0;
+	au->owed += au->owed < MAX_OWED;
+	au->streak += au->streak < MAX_STREAK;
+	au->dropping = false;
+	if (au->ramp)
+		return window / 2;
+	/* Up to half a packet a mark; in a streak, each CNP may stand for many marks. */
+	return window - window * (ECN_PACKET / 2) / (window + SMALL_WINDOW / 2) -
+	       window * (au->streak - 1) / (16 * MAX_STREAK);
+}
+
+/*
+ * A loss with no queue is a bad link, and a smaller window would not help.
+ * So give up only the packets that were queueing, and at most half.
+ */
+static u32 window_after_loss(struct ecn_auto *au, u32 window, const struct ecn_event *ev)
+{
+	u32 path;
+
+	if (au->mean_run <= SHORT_RUN || !ev->min_rtt) {
+		au->dropping = true;
+		return ev->min_rtt ? window / 2 : min(window / 2, ECN_PACKET);
+	}
+	path = div_u64((u64)window * ev->min_rtt, max(ev->rtt, ev->min_rtt));
+	au->dropping = path < window / 2;
+	window = clamp(path + path / 3, window / 2, window);
+
+	/* What is sent beyond the next loss is thrown away. */
+	return min_t(u64, window, (u64)au->mean_run * 2 * ECN_PACKET);
+}
+
+static void window_law(struct ecn_cc *cc, const struct ecn_event *ev)
+{
+	struct ecn_auto *au = &cc->au;
+	u32 window = cc->window;
+
+	/* A cut must bite on what is in flight, which can be far less than the window. */
+	if (ev->type == ECN_NOTIFIED || ev->type == ECN_LOST)
+		window = min_t(u64, window, (u64)ev->packets * 2 * ECN_PACKET + FIRST_WINDOW);
+
+	switch (ev->type) {
+	case ECN_ACKED:
+		window = window_grown(au, window, unmarked(au, ev));
+		break;
+	case ECN_NOTIFIED:
+		window = window_after_mark(au, window, ev->now);
+		note_cut(au);
+		break;
+	case ECN_LOST:
+		note_loss(au);
+		window = window_after_loss(au, window, ev);
+		note_cut(au);
+		break;
+	case ECN_RESUMED:
+		if (au->ever_cut) {
+			window = min(window, FIRST_WINDOW);
+			au->ramp = true;
+		}
+		break;
+	default:
+		break;
+	}
+	cc->window = clamp(window, ECN_MIN_WINDOW, ECN_MAX_WINDOW);
+}
+
+static u32 first_rate(u32 len)
+{
+	return max(len, 1024U) * 8 * USEC_PER_MSEC / FIRST_GAP_US;
+}
+
+/*
+ * Growth goes by the clock. If it went by packets sent, then in a storm, when
+ * most are dropped and so bring no CNP, the fastest flows would grow the most.
+ */
+static u64 rate_grown(const struct ecn_auto *au, const struct ecn_event *ev, u32 gap)
+{
+	u32 clean_ms = min_t(u64, div_u64(ev->now - au->notified_at, NSEC_PER_MSEC), 16 * CLEAN_MS);
+	u32 fold = RAMP_GAPS * gap + RAMP_NS;
+
+	if (!au->ramp)
+		fold = max_t(u32, div_u64((u64)GROWTH_NS * CLEAN_MS * CLEAN_MS,
+					  CLEAN_MS * CLEAN_MS + clean_ms * clean_ms), 8 * gap + RAMP_NS);
+	return au->base + 1 + div_u64((u64)au->base * gap * ev->packets, fold);
+}
+
+static u32 rate_after_mark(struct ecn_auto *au, u64 now, u32 gap)
+{
+	u64 since = now - au->notified_at;
+	bool draining;
+
+	au->owed += au->owed < MAX_OWED;
+	au->count = add_capped(au->count, 1);
+	if (since < CUT_GAP_NS)
+		return au->base;
+
+	/* If CNPs come as fast as packets leave, the queue is shrinking already. */
+	draining = (u64)au->count * gap >= since;
+	au->count = 0;
+	au->notified_at = now;
+	au->streak = since < STREAK_NS ? min(au->streak + 1, MAX_STREAK) : 0;
+	if (au->ramp)
+		return au->base - au->base / 4;
+	return draining ? au->base : au->base - (u64)au->base * (16 + au->streak) / 256;
+}
+
+/* With no ACKs there is no delay to go by, only how little arrives between losses. */
+static u32 rate_after_loss(struct ecn_auto *au, const struct ecn_event *ev)
+{
+	au->run -= min(au->run, ev->packets);
+	note_loss(au);
+	if (au->mean_run > SHORT_READ_RUN && !au->ramp)
+		return au->base - au->base / 16;
+	au->notified_at = ev->now;
+	return au->base / 2;
+}
+
+static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
+{
+	struct ecn_auto *au = &cc->au;
+	u32 gap = clamp_t(u64, ecn_gap(ev->len, au->base), 1, 100 * NSEC_PER_MSEC);
+	u64 rate = au->base;
+	u32 pauses = 0;
+
+	switch (ev->type) {
+	case ECN_SENT:
+		/* A cut finds the flow's share; skipping a turn for each CNP drains the queue. */
+		pauses = au->owed * (1 + MIN_PAUSE_NS / gap);
+		if (ev->limited && !au->owed)
+			rate = rate_grown(au, ev, gap);
+		au->owed = 0;
+		au->run = add_capped(au->run, ev->packets);
+		break;
+	case ECN_NOTIFIED:
+		rate = rate_after_mark(au, ev->now, gap);
+		note_cut(au);
+		break;
+	case ECN_LOST:
+		rate = rate_after_loss(au, ev);
+		note_cut(au);
+		break;
+	case ECN_RESUMED:
+		if (au->ever_cut) {
+			rate = min_t(u64, rate, first_rate(ev->len));
+			au->ramp = true;
+		}
+		break;
+	default:
+		break;
+	}
+	au->base = clamp_t(u64, rate, ECN_MIN_RATE, ECN_MAX_RATE);
+	cc->rate = max(au->base / (1 + pauses), ECN_MIN_RATE);
+}
+
+void ecn_law_auto(struct ecn_cc *cc, const struct ecn_event *ev)
+{
+	if (ev->type == ECN_START) {
+		cc->window = ev->acked ? FIRST_WINDOW : 0;
+		cc->au.base = first_rate(ev->len);
+		cc->au.ramp = true;
+	}
+	if (cc->window)
+		window_law(cc, ev);
+	else
+		rate_law(cc, ev);
+}

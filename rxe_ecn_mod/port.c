@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows rxe devices and their network interfaces as they come and go. */
+#include <linux/ethtool.h>
+#include <linux/hashtable.h>
+#include <linux/if_vlan.h>
+#include <linux/module.h>
+#include <linux/rtnetlink.h>
+#include <rdma/ib_verbs.h>
+
+#include "flow.h"
+#include "hook.h"
+#include "qp.h"
+
+#define UNKNOWN_SPEED	SPEED_10000
+/* One silent peer is worth reporting even while others work. */
+#define SILENT_PEER_HZ	(10 * HZ)
+
+static const struct {
+	const char *name;
+	ecn_law *law;
+} laws[] = {
+	{ "auto", ecn_law_auto },
+	{ "dcqcn", ecn_law_dcqcn },
+};
+
+/* The ports that have an interface, under the RTNL: by RDMA device index, and by interface. */
+static DEFINE_XARRAY(ports);
+static DEFINE_HASHTABLE(netdevs, 6);
+
+static ecn_law *first_law;
+static bool first_enabled;
+
+ecn_law *ecn_law_by_name(const char *name)
+{
+	for (int i = 0; i < ARRAY_SIZE(laws); i++)
+		if (!strcasecmp(laws[i].name, name))
+			return laws[i].law;
+	return NULL;
+}
+
+const char *ecn_law_name(ecn_law *law)
+{
+	for (int i = 0; i < ARRAY_SIZE(laws); i++)
+		if (laws[i].law == law)
+			return laws[i].name;
+	return "";
+}
+
+static struct ecn_port *port_on(const struct net_device *dev)
+{
+	struct ecn_port *port;
+
+	hash_for_each_possible_rcu(netdevs, port, by_netdev, (unsigned long)dev,
+				   lockdep_rtnl_is_held())
+		if (READ_ONCE(port->netdev) == dev)
+			return port;
+	return NULL;
+}
+
+/* The port whose rxe device takes the packets of @dev. Needs RCU or the RTNL. */
+struct ecn_port *ecn_port_find(struct net_device *dev)
+{
+	struct ecn_port *port = port_on(dev);
+
+	if (!port && is_vlan_dev(dev))
+		port = port_on(vlan_dev_real_dev(dev));
+	return port;
+}
+
+/* The first port of @net at or after *@index, which it updates. Needs the RTNL. */
+struct ecn_port *ecn_port_next(const struct net *net, unsigned long *index)
+{
+	struct ecn_port *port;
+
+	xa_for_each_start(&ports, *index, port, *index)
+		if (net_eq(dev_net(port->netdev), net))
+			return port;
+	return NULL;
+}
+
+/* Is @address in the module that drives the ports? Needs RCU. */
+bool ecn_ports_own(unsigned long address)
+{
+	unsigned long index = 0;
+	struct ecn_port *port = xa_find(&ports, &index, ULONG_MAX, XA_PRESENT);
+
+	return port && within_module_core(address, port->ib->ops.owner);
+}
+
+static bool has_ports(const struct net *net)
+{
+	unsigned long index = 0;
+
+	return ecn_port_next(net, &index);
+}
+
+void ecn_port_enable(struct ecn_port *port, bool enabled)
+{
+	ASSERT_RTNL();
+	WRITE_ONCE(port->enabled, enabled);
+	if (!enabled)
+		ecn_flows_remove(port, NULL, ECN_END_SEND);
+}
+
+/* Records evidence for a status. @peer matters only to RXE_ECN_STATUS_NO_CNPS. */
+void ecn_port_witness(struct ecn_port *port, enum rxe_ecn_status status,
+		      const struct in6_addr *peer)
+{
+	u64 now = get_jiffies_64();
+
+	if (status == RXE_ECN_STATUS_NO_CNPS) {
+		spin_lock_bh(&port->lock);
+		port->silent_peer = *peer;
+		spin_unlock_bh(&port->lock);
+	}
+	if (READ_ONCE(port->evidence_at[status]) != now)
+		WRITE_ONCE(port->evidence_at[status], now);
+}
+
+/* The status with the newest evidence, and that evidence's age in seconds */
+enum rxe_ecn_status ecn_port_status(const struct ecn_port *port, u32 *age)
+{
+	enum rxe_ecn_status best = RXE_ECN_STATUS_QUIET;
+	u64 best_rank = 0;
+
+	for (int i = RXE_ECN_STATUS_WORKING; i <= RXE_ECN_STATUS_NO_CNPS; i++) {
+		u64 at = READ_ONCE(port->evidence_at[i]);
+		u64 rank = at + (i == RXE_ECN_STATUS_NO_CNPS ? SILENT_PEER_HZ : 0);
+
+		if (at && rank > best_rank) {
+			best = i;
+			best_rank = rank;
+			*age = div_u64(get_jiffies_64() - at, HZ);
+		}
+	}
+	return best;
+}
+
+static void read_speed(struct ecn_port *port)
+{
+	struct ethtool_link_ksettings link;
+	u32 speed = UNKNOWN_SPEED;
+
+	if (!__ethtool_get_link_ksettings(port->netdev, &link) && (s32)link.base.speed > 0)
+		speed = link.base.speed;
+	WRITE_ONCE(port->knobs.line_rate, speed);
+}
+
+/* A notifier may hold the interface's own lock, which reading the speed takes. */
+static void speed_work(struct work_struct *work)
+{
+	struct ecn_port *port = container_of(work, struct ecn_port, speed_work);
+
+	rtnl_lock();
+	if (port->netdev)
+		read_speed(port);
+	rtnl_unlock();
+}
+
+/* Older kernels export the lookup only in this direction. */
+static struct net_device *netdev_of(const struct ib_device *ib)
+{
+	struct net_device *dev, *found = NULL;
+	struct net *net;
+
+	rcu_read_lock();
+	for_each_net_rcu(net) {
+		for_each_netdev_rcu(net, dev) {
+			struct ib_device *owner = ib_device_get_by_netdev(dev, RDMA_DRIVER_RXE);
+
+			if (owner == ib)
+				found = dev;
+			if (owner)
+				ib_device_put(owner);
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+static int attach(struct ecn_port *port)
+{
+	struct net_device *dev = netdev_of(port->ib);
+	bool first;
+	int err;
+
+	if (!dev)
+		return -ENODEV;
+	port->netdev = dev;
+	read_speed(port);
+
+	first = !has_ports(dev_net(dev));
+	err = xa_insert(&ports, port->ib->index, port, GFP_KERNEL);
+	if (err)
+		return err;
+	err = first ? ecn_hooks_add(dev_net(dev)) : 0;
+	if (err) {
+		xa_erase(&ports, port->ib->index);
+		return err;
+	}
+	hash_add_rcu(netdevs, &port->by_netdev, (unsigned long)dev);
+	return 0;
+}
+
+/* What is held goes while the hooks still stand, or a later packet would overtake it. */
+static void detach(struct ecn_port *port, enum ecn_end how)
+{
+	struct net *net = dev_net(port->netdev);
+
+	WRITE_ONCE(port->enabled, false);
+	ecn_flows_remove(port, NULL, how);
+	hash_del_rcu(&port->by_netdev);
+	xa_erase(&ports, port->ib->index);
+	WRITE_ONCE(port->netdev, NULL);
+	if (!has_ports(net))
+		ecn_hooks_remove(net);
+}
+
+static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *dev = netdev_notifier_info_to_dev(info);
+	struct ecn_port *port = ecn_port_find(dev);
+
+	if (!port)
+		return NOTIFY_DONE;
+	if (event == NETDEV_UNREGISTER && dev == port->netdev)
+		detach(port, ECN_END_DROP);
+	else if (event == NETDEV_UNREGISTER)
+		ecn_flows_remove(port, dev, ECN_END_DROP);
+	else if (event == NETDEV_UP || event == NETDEV_CHANGE)
+		schedule_work(&port->speed_work);
+	return NOTIFY_DONE;
+}
+
+static void port_free(struct ecn_port *port)
+{
+	kfifo_free(&port->deferred);
+	free_percpu(port->counters);
+	xa_destroy(&port->flows);
+	mutex_destroy(&port->mutex);
+	kfree(port);
+}
+
+static struct ecn_port *port_alloc(struct ib_device *ib)
+{
+	struct ecn_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
+
+	if (!port)
+		return NULL;
+	port->ib = ib;
+	port->law = first_law;
+	port->enabled = first_enabled;
+	port->knobs = (struct ecn_knobs){ ECN_KNOBS(ECN_KNOB_PRESET) };
+	mutex_init(&port->mutex);
+	spin_lock_init(&port->lock);
+	xa_init_flags(&port->flows, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	INIT_WORK(&port->speed_work, speed_work);
+	INIT_WORK(&port->lookup_work, ecn_qp_lookup_work);
+	INIT_DELAYED_WORK(&port->sweep_work, ecn_qp_sweep_work);
+
+	port->counters = alloc_percpu(struct ecn_counters);
+	if (!port->counters || kfifo_alloc(&port->deferred, ECN_MAX_DEFERRED, GFP_KERNEL)) {
+		port_free(port);
+		return NULL;
+	}
+	return port;
+}
+
+static struct ib_client client;
+
+static int add_port(struct ib_device *ib)
+{
+	struct ecn_port *port;
+	int err = -ENOMEM;
+
+	if (ib->ops.driver_id != RDMA_DRIVER_RXE)
+		return -EOPNOTSUPP;
+	port = port_alloc(ib);
+	if (port) {
+		rtnl_lock();
+		err = attach(port);
+		rtnl_unlock();
+	}
+	if (err) {
+		pr_warn("%s gets no congestion control: %pe\n", dev_name(&ib->dev), ERR_PTR(err));
+		if (port)
+			port_free(port);
+		return err;
+	}
+	ib_set_client_data(ib, &client, port);
+	return 0;
+}
+
+static void remove_port(struct ib_device *ib, void *data)
+{
+	struct ecn_port *port = data;
+
+	rtnl_lock();
+	if (port->netdev)
+		detach(port, ECN_END_SEND);
+	rtnl_unlock();
+
+	synchronize_net();
+	ecn_hooks_forget_rxe();
+	cancel_work_sync(&port->speed_work);
+	cancel_work_sync(&port->lookup_work);
+	cancel_delayed_work_sync(&port->sweep_work);
+	port_free(port);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_port,
+	.remove = remove_port,
+};
+
+static struct notifier_block notifier = { .notifier_call = netdev_event };
+
+/* Each device, now or later, starts with this law and state. */
+int ecn_ports_start(ecn_law *law, bool enabled)
+{
+	int err;
+
+	first_law = law;
+	first_enabled = enabled;
+	err = register_netdevice_notifier(&notifier);
+	if (err)
+		return err;
+	err = ib_register_client(&client);
+	if (err)
+		unregister_netdevice_notifier(&notifier);
+	return err;
+}
+
+void ecn_ports_stop(void)
+{
+	ib_unregister_client(&client);
+	unregister_netdevice_notifier(&notifier);
+}

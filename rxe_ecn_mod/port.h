@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A port is what the module keeps for one rxe device. */
+#ifndef RXE_ECN_PORT_H
+#define RXE_ECN_PORT_H
+
+#include <linux/kfifo.h>
+#include <linux/netdevice.h>
+#include <linux/xarray.h>
+#include <hwtell/ecn_abi.h>
+
+#include "law.h"
+#include "signal.h"
+
+#define ECN_MAX_FLOWS		16384	/* of a port */
+#define ECN_MAX_DEFERRED	512	/* signals of a port that wait for their QP's lookup */
+
+/* The first four are mlx5's. np is the receiver of marks, and rp of CNPs. */
+#define ECN_COUNTERS(X)			\
+	X(np_ecn_marked_roce_packets)	\
+	X(np_cnp_sent)			\
+	X(rp_cnp_handled)		\
+	X(rp_cnp_ignored)		\
+	X(np_marks_ignored)		\
+	X(np_cnp_coalesced)		\
+	X(np_cnp_failed)		\
+	X(rp_becn_handled)		\
+	X(rp_losses)			\
+	X(rp_test_marks)		\
+	X(rp_acks_requested)		\
+	X(held_packets)			\
+	X(held_stale)			\
+	X(held_over_limit)		\
+	X(malformed_packets)		\
+	X(lookups_refused)		\
+	X(flows_refused)
+
+#define ECN_COUNTER_FIELD(name)	u64 name;
+
+struct ecn_counters {
+	ECN_COUNTERS(ECN_COUNTER_FIELD)
+};
+
+#define ecn_count_add(port, name, n)	this_cpu_add((port)->counters->name, n)
+#define ecn_count(port, name)		ecn_count_add(port, name, 1)
+
+struct ecn_port {
+	/* Written under the RTNL, read under RCU. */
+	struct hlist_node by_netdev;
+	struct net_device *netdev;	/* NULL once it has gone */
+	ecn_law *law;
+	bool enabled;
+	struct ecn_knobs knobs;
+
+	struct ib_device *ib;
+	struct ecn_counters __percpu *counters;
+	struct work_struct speed_work;
+
+	/* Flows are added at any time. They are linked to a QP or removed under the mutex. */
+	struct mutex mutex;
+	struct xarray flows;
+	unsigned int flow_count;	/* under the flow table's lock */
+	struct delayed_work sweep_work;
+
+	struct work_struct lookup_work;
+	spinlock_t lock;		/* for silent_peer, and to add to deferred */
+	struct in6_addr silent_peer;
+	u64 evidence_at[RXE_ECN_STATUS_NO_CNPS + 1];	/* jiffies, or 0 */
+	DECLARE_KFIFO_PTR(deferred, struct ecn_signal);
+};
+
+ecn_law *ecn_law_by_name(const char *name);
+const char *ecn_law_name(ecn_law *law);
+
+int ecn_ports_start(ecn_law *law, bool enabled);
+void ecn_ports_stop(void);
+bool ecn_ports_own(unsigned long address);
+struct ecn_port *ecn_port_find(struct net_device *dev);
+struct ecn_port *ecn_port_next(const struct net *net, unsigned long *index);
+void ecn_port_enable(struct ecn_port *port, bool enabled);
+void ecn_port_witness(struct ecn_port *port, enum rxe_ecn_status status,
+		      const struct in6_addr *peer);
+enum rxe_ecn_status ecn_port_status(const struct ecn_port *port, u32 *age);
+
+#endif

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Asks the RDMA core about QPs. That may sleep, so a signal for a QP that is
+ * not known, or not known lately, waits in a short queue for a work item.
+ */
+#include <rdma/ib_verbs.h>
+
+#include "pace.h"
+#include "qp.h"
+
+#define SWEEP_HZ	(HZ / 4)
+#define IDLE_CHECK_HZ	(2 * HZ)
+#define UNLINKED_NS	(60 * NSEC_PER_SEC)	/* idle life of a flow that no packet has linked */
+#define CROWDED_NS	(2 * NSEC_PER_SEC)	/* the same, in a table that is half full */
+
+struct qp_facts {
+	struct in6_addr peer;
+	__be32 peer_qpn;
+	struct pid *pid;
+	char owner[TASK_COMM_LEN];
+	u8 timeout, retries;
+};
+
+static void name_owner(struct qp_facts *facts, const struct rdma_restrack_entry *res)
+{
+	if (rdma_is_kernel_res(res)) {
+		strscpy(facts->owner, res->kern_name ?: "", sizeof(facts->owner));
+	} else if (res->task) {
+		facts->pid = get_task_pid(res->task, PIDTYPE_TGID);
+		get_task_comm(facts->owner, res->task);
+	}
+}
+
+/* Returns 0 and a pid to put, -ENOTCONN for a QP that was reset, or -ENOENT. */
+static int query(struct ecn_port *port, __be32 qpn, struct qp_facts *facts)
+{
+	struct rdma_restrack_entry *res;
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr = {};
+	struct ib_qp *qp;
+	int err = -ENOENT;
+
+	res = rdma_restrack_get_byid(port->ib, RDMA_RESTRACK_QP, be32_to_cpu(qpn));
+	if (IS_ERR(res))
+		return err;
+	qp = container_of(res, struct ib_qp, res);
+	if ((qp->qp_type == IB_QPT_RC || qp->qp_type == IB_QPT_UC) &&
+	    !ib_query_qp(qp, &attr, IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN | IB_QP_TIMEOUT |
+			 IB_QP_RETRY_CNT, &init) && attr.qp_state != IB_QPS_ERR)
+		err = attr.qp_state < IB_QPS_RTR ? -ENOTCONN : 0;
+	if (!err) {
+		*facts = (struct qp_facts){
+			.peer_qpn = cpu_to_be32(attr.dest_qp_num) & ROCE_LOW24,
+			.timeout = attr.timeout,
+			.retries = attr.retry_cnt,
+		};
+		memcpy(&facts->peer, rdma_ah_read_grh(&attr.ah_attr)->dgid.raw, sizeof(facts->peer));
+		name_owner(facts, res);
+	}
+	rdma_restrack_put(res);
+	return err;
+}
+
+static bool describes(const struct qp_facts *facts, const struct ecn_flow *flow)
+{
+	return facts->peer_qpn == flow->peer_qpn && ipv6_addr_equal(&facts->peer, &flow->peer);
+}
+
+static void adopt(struct ecn_flow *flow, struct qp_facts *facts)
+{
+	swap(flow->pid, facts->pid);
+	memcpy(flow->owner, facts->owner, sizeof(flow->owner));
+	ecn_pace_set_timeout(flow, facts->timeout, facts->retries);
+	WRITE_ONCE(flow->checked, jiffies);
+}
+
+/* Removes a linked flow, and returns false, unless its QP is still connected to its peer. */
+bool ecn_qp_check(struct ecn_flow *flow)
+{
+	struct qp_facts facts = {};
+	int err = query(flow->port, flow->qpn, &facts);
+	bool holds = !err && describes(&facts, flow);
+
+	if (holds)
+		adopt(flow, &facts);
+	else
+		ecn_flow_remove(flow, err == -ENOENT ? ECN_END_QP_GONE : ECN_END_DROP);
+	put_pid(facts.pid);
+	return holds;
+}
+
+/* Sets sig->key.dev, which lasts as long as RCU. The port's mutex keeps the flow. */
+static struct ecn_flow *find_linked(struct ecn_port *port, struct ecn_signal *sig)
+{
+	struct ecn_flow *flow = NULL;
+	struct net_device *netdev;
+
+	netdev = READ_ONCE(port->netdev);
+	sig->key.dev = netdev ? dev_get_by_index_rcu(dev_net(netdev), sig->ifindex) : NULL;
+	if (sig->key.dev)
+		flow = ecn_flow_of(&sig->key);
+	return flow && flow->port == port ? flow : NULL;
+}
+
+static struct ecn_flow *link_new(struct ecn_port *port, struct ecn_signal *sig)
+{
+	struct ecn_flow *flow = NULL;
+	struct qp_facts facts;
+	struct ecn_key key;
+
+	if (query(port, sig->key.qpn, &facts))
+		return NULL;
+
+	rcu_read_lock();
+	find_linked(port, sig);
+	key = sig->key;
+	key.qpn = facts.peer_qpn;
+	if (key.dev && ecn_port_find(key.dev) == port && ipv6_addr_equal(&facts.peer, &key.peer))
+		flow = ecn_flow_add(port, &key);
+	if (flow && flow->port != port)
+		flow = NULL;
+	rcu_read_unlock();
+
+	if (flow) {
+		adopt(flow, &facts);
+		ecn_flow_link(flow, sig->key.qpn);
+	}
+	put_pid(facts.pid);
+	return flow;
+}
+
+static void look_up(struct ecn_port *port, struct ecn_signal *sig)
+{
+	struct ecn_flow *flow;
+
+	rcu_read_lock();
+	flow = find_linked(port, sig);
+	rcu_read_unlock();
+
+	if (!flow || (ecn_qp_may_recheck(flow) && !ecn_qp_check(flow)))
+		flow = link_new(port, sig);
+	if (!flow) {
+		ecn_signal_ignore(port, sig);
+		return;
+	}
+	rcu_read_lock();
+	ecn_signal_apply(flow, sig);
+	rcu_read_unlock();
+}
+
+void ecn_qp_lookup_work(struct work_struct *work)
+{
+	struct ecn_port *port = container_of(work, struct ecn_port, lookup_work);
+	struct ecn_signal sig;
+
+	/* Whatever arrives meanwhile queues the work again, so one pass is bounded. */
+	for (int i = 0; i < ECN_MAX_DEFERRED && kfifo_get(&port->deferred, &sig); i++) {
+		mutex_lock(&port->mutex);
+		look_up(port, &sig);
+		mutex_unlock(&port->mutex);
+		cond_resched();
+	}
+}
+
+void ecn_qp_defer(struct ecn_port *port, struct ecn_signal *sig)
+{
+	bool queued;
+
+	sig->ifindex = sig->key.dev->ifindex;
+	spin_lock_bh(&port->lock);
+	queued = kfifo_put(&port->deferred, *sig);
+	spin_unlock_bh(&port->lock);
+
+	if (queued) {
+		queue_work(system_highpri_wq, &port->lookup_work);
+	} else {
+		ecn_count(port, lookups_refused);
+		ecn_signal_ignore(port, sig);
+	}
+}
+
+void ecn_qp_sweep_later(struct ecn_port *port)
+{
+	schedule_delayed_work(&port->sweep_work, SWEEP_HZ);
+}
+
+/* Destroying a QP waits for its held packets, so those flows are checked first and often. */
+static void sweep(struct ecn_flow *flow)
+{
+	bool crowded = READ_ONCE(flow->port->flow_count) > ECN_MAX_FLOWS / 2;
+
+	if (!flow->qpn) {
+		if (ecn_pace_idle_ns(flow) > (crowded ? CROWDED_NS : UNLINKED_NS))
+			ecn_flow_remove(flow, ECN_END_SEND);
+	} else if (ecn_flow_held(flow) || time_after(jiffies, flow->checked + IDLE_CHECK_HZ)) {
+		ecn_qp_check(flow);
+	}
+}
+
+void ecn_qp_sweep_work(struct work_struct *work)
+{
+	struct ecn_port *port = container_of(work, struct ecn_port, sweep_work.work);
+	struct ecn_flow *flow;
+	unsigned long index = 0;
+
+	/* The mutex is taken for each flow, so that lookups need not wait for the whole sweep. */
+	do {
+		mutex_lock(&port->mutex);
+		flow = xa_find(&port->flows, &index, ULONG_MAX, XA_PRESENT);
+		if (flow)
+			sweep(flow);
+		mutex_unlock(&port->mutex);
+		cond_resched();
+		index++;
+	} while (flow);
+
+	if (!xa_empty(&port->flows))
+		ecn_qp_sweep_later(port);
+}

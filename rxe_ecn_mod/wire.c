@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks, builds and alters RoCEv2 packets. Every function takes linear bytes. */
+#include <linux/crc32.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+
+#include "wire.h"
+
+#define CNP_HOP_LIMIT	64
+#define DEFAULT_PKEY	cpu_to_be16(0xffff)
+
+static void *icrc_field(const struct roce_hdr *hdr)
+{
+	return (void *)hdr + be16_to_cpu(hdr->udp.len) - ROCE_ICRC_LEN;
+}
+
+/*
+ * The ICRC is a CRC-32 of eight bytes of ones and then the packet, in which
+ * every field that a router may change counts as ones too.
+ */
+static __le32 icrc(const void *ip)
+{
+	struct {
+		u8 ones[8];
+		union {
+			struct iphdr v4;
+			struct ipv6hdr v6;
+		};
+		u8 room[sizeof(struct roce_hdr)];
+	} head;
+	bool v6 = roce_is_v6(ip);
+	const struct roce_hdr *hdr = roce_hdr(ip, v6);
+	u8 *copy = (u8 *)&head + sizeof(head.ones);
+	struct roce_hdr *masked = roce_hdr(copy, v6);
+	size_t len = roce_ip_len(v6) + sizeof(*hdr);
+	u32 crc;
+
+	memset(head.ones, 0xff, sizeof(head.ones));
+	memcpy(copy, ip, len);
+	if (v6) {
+		head.v6.priority = 0xf;
+		memset(head.v6.flow_lbl, 0xff, sizeof(head.v6.flow_lbl));
+		head.v6.hop_limit = 0xff;
+	} else {
+		head.v4.tos = 0xff;
+		head.v4.ttl = 0xff;
+		head.v4.check = CSUM_MANGLED_0;
+	}
+	masked->udp.check = CSUM_MANGLED_0;
+	masked->qpn |= ~ROCE_LOW24;
+
+	crc = crc32_le(~0, (u8 *)&head, sizeof(head.ones) + len);
+	crc = crc32_le(crc, hdr->rest, (u8 *)icrc_field(hdr) - hdr->rest);
+	return cpu_to_le32(~crc);
+}
+
+/* Do these @len bytes, from the IP header on, hold a whole packet with the right ICRC? */
+bool roce_is_intact(const void *ip, unsigned int len)
+{
+	bool v6 = roce_is_v6(ip);
+	const struct roce_hdr *hdr = roce_hdr(ip, v6);
+	__le32 sum;
+
+	if (len < roce_ip_len(v6) + ROCE_MIN_LEN ||
+	    len != roce_ip_len(v6) + be16_to_cpu(hdr->udp.len))
+		return false;
+	if (hdr->opcode == ROCE_CNP && hdr->udp.len != cpu_to_be16(ROCE_CNP_LEN))
+		return false;
+	sum = icrc(ip);
+	return !memcmp(icrc_field(hdr), &sum, sizeof(sum));
+}
+
+/* Writes an IP header and ROCE_CNP_LEN more bytes, as a ConnectX card does. */
+void roce_build_cnp(void *ip, const struct roce_cnp *cnp)
+{
+	bool v6 = !ipv6_addr_v4mapped(&cnp->dst);
+	struct roce_hdr *hdr = roce_hdr(ip, v6);
+	u8 tos = cnp->dscp << 2 | INET_ECN_ECT_0;
+
+	memset(ip, 0, roce_ip_len(v6) + ROCE_CNP_LEN);
+	if (v6) {
+		struct ipv6hdr *ip6 = ip;
+
+		ip6_flow_hdr(ip6, tos, 0);
+		ip6->payload_len = cpu_to_be16(ROCE_CNP_LEN);
+		ip6->nexthdr = IPPROTO_UDP;
+		ip6->hop_limit = CNP_HOP_LIMIT;
+		ip6->saddr = cnp->src;
+		ip6->daddr = cnp->dst;
+	} else {
+		struct iphdr *ip4 = ip;
+
+		ip4->version = IPVERSION;
+		ip4->ihl = sizeof(*ip4) / 4;
+		ip4->tos = tos;
+		ip4->tot_len = cpu_to_be16(sizeof(*ip4) + ROCE_CNP_LEN);
+		ip4->id = cnp->ip_id;
+		ip4->frag_off = cpu_to_be16(IP_DF);
+		ip4->ttl = CNP_HOP_LIMIT;
+		ip4->protocol = IPPROTO_UDP;
+		ip4->saddr = cnp->src.s6_addr32[3];
+		ip4->daddr = cnp->dst.s6_addr32[3];
+		ip_send_check(ip4);
+	}
+	hdr->udp.source = cnp->src_port;
+	hdr->udp.dest = ROCE_PORT;
+	hdr->udp.len = cpu_to_be16(ROCE_CNP_LEN);
+	hdr->opcode = ROCE_CNP;
+	hdr->pkey = DEFAULT_PKEY;
+	hdr->qpn = cnp->qpn | ROCE_BECN;
+	*(__le32 *)icrc_field(hdr) = icrc(ip);
+}
+
+/* A CRC is linear: flipping a bit changes it by the CRC of that bit and the zeros after it. */
+static __le32 ack_req_flip(u32 udp_len)
+{
+	static const u8 bit = 0x80, zeros[256];
+	u32 left = udp_len - offsetof(struct roce_hdr, psn) - sizeof(bit) - ROCE_ICRC_LEN;
+	u32 crc = crc32_le(0, &bit, sizeof(bit));
+
+	while (left) {
+		u32 step = min_t(u32, left, sizeof(zeros));
+
+		crc = crc32_le(crc, zeros, step);
+		left -= step;
+	}
+	return cpu_to_le32(crc);
+}
+
+/* Sets AckReq in a packet that lacks it, without reading the payload. */
+void roce_ask_for_ack(struct roce_hdr *hdr, struct roce_icrc_flip *cache)
+{
+	u32 len = be16_to_cpu(hdr->udp.len);
+
+	if (cache->len != len)
+		*cache = (struct roce_icrc_flip){ .mask = ack_req_flip(len), .len = len };
+	hdr->psn |= ROCE_ACK_REQ;
+	*(__le32 *)icrc_field(hdr) ^= cache->mask;
+}
+
+/* Sets both CE and FECN in an ECN-capable packet: a pair that no switch makes. */
+void roce_mark(void *ip)
+{
+	bool v6 = roce_is_v6(ip);
+
+	if (v6)
+		*(__be32 *)ip |= ROCE_IP6_ECN;
+	else
+		IP_ECN_set_ce(ip);
+	roce_hdr(ip, v6)->qpn |= ROCE_FECN;
+}
