@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kunit/test.h>
+#include <linux/prandom.h>
+
+#include "../../rxe_ecn_mod/lane.c"
+
+#define FIRST_PSN	0xfffffe	/* so that every case wraps */
+#define MS		NSEC_PER_MSEC
+
+/* A lane under a law that never changes its answer, and counts what it is told. */
+struct rig {
+	struct ecn_lane lane;
+	u32 window, rate;
+	unsigned int told[ECN_RESUMED + 1];
+	u64 now;
+};
+
+static void fixed_law(struct ecn_cc *cc, const struct ecn_event *ev)
+{
+	struct rig *rig = container_of(cc, struct rig, lane.cc);
+
+	cc->window = rig->window;
+	cc->rate = rig->rate;
+	rig->told[ev->type]++;
+}
+
+static void start(struct rig *rig, u32 window, u32 rate)
+{
+	*rig = (struct rig){ .window = window, .rate = rate, .now = NSEC_PER_SEC };
+	ecn_lane_init(&rig->lane, NULL);
+}
+
+static struct ecn_packet packet(const struct rig *rig, u32 n)
+{
+	return (struct ecn_packet){ psn_add(FIRST_PSN, n), 1, 1000, rig->window };
+}
+
+static enum ecn_offer offer(struct rig *rig, u32 n)
+{
+	struct ecn_packet pkt = packet(rig, n);
+
+	ecn_lane_open(&rig->lane, rig->now);
+	return ecn_lane_offer(&rig->lane, fixed_law, &pkt, rig->now);
+}
+
+static u64 wait_for(struct rig *rig, u32 n)
+{
+	struct ecn_packet pkt = packet(rig, n);
+
+	return max(ecn_lane_due(&rig->lane, &pkt), rig->now) - rig->now;
+}
+
+static bool send(struct rig *rig, u32 n)
+{
+	struct ecn_packet pkt = packet(rig, n);
+
+	rig->now += wait_for(rig, n);
+	return ecn_lane_send(&rig->lane, &pkt, true, rig->now);
+}
+
+/* Offers 20 packets to a window of 8, and sends the 8. */
+static void start_shut(struct rig *rig)
+{
+	start(rig, 8 * ECN_PACKET, 0);
+	for (int i = 0; i < 20; i++)
+		offer(rig, i);
+	for (int i = 0; i < 8; i++)
+		send(rig, i);
+}
+
+static void window_shuts_asks_and_reopens(struct kunit *test)
+{
+	struct rig rig;
+
+	start_shut(&rig);
+	KUNIT_EXPECT_EQ(test, rig.now, NSEC_PER_SEC);
+	KUNIT_EXPECT_GT(test, wait_for(&rig, 8), MS);
+	ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, 3), rig.now);
+	for (int i = 8; i < 12; i++) {
+		KUNIT_EXPECT_EQ(test, wait_for(&rig, i), 0);
+		KUNIT_EXPECT_EQ(test, send(&rig, i), i == 11);
+	}
+	KUNIT_EXPECT_GT(test, wait_for(&rig, 12), 0);
+}
+
+static void shut_window_probes_ever_slower_then_gives_up(struct kunit *test)
+{
+	struct rig rig;
+	u64 last = 0;
+
+	start_shut(&rig);
+	for (int i = 8; i < 12; i++) {
+		KUNIT_EXPECT_GT(test, wait_for(&rig, i), last);
+		last = wait_for(&rig, i);
+		KUNIT_EXPECT_TRUE(test, send(&rig, i));
+	}
+	for (int i = 12; i < 20; i++)
+		send(&rig, i);
+	KUNIT_EXPECT_EQ(test, rig.now, NSEC_PER_SEC + ECN_SILENCE_NS);
+}
+
+static void fraction_of_a_packet_waits_but_never_starves_the_qp(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, ECN_PACKET / 4, 0);
+	for (int i = 0; i < 4; i++)
+		offer(&rig, i);
+	for (int i = 0; i < 2; i++) {
+		send(&rig, i);
+		rig.now += 2 * MS;
+		ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, i), rig.now);
+	}
+	KUNIT_EXPECT_EQ(test, wait_for(&rig, 2), 6 * MS);
+
+	/* Seven timeouts of 1.05 ms end this QP. */
+	ecn_lane_set_timeout(&rig.lane, 8, 6);
+	send(&rig, 2);
+	KUNIT_EXPECT_LT(test, wait_for(&rig, 3), 2 * MS);
+}
+
+static void rate_spaces_packets_after_a_short_burst(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, 0, 8000);
+	for (int i = 0; i < 104; i++) {
+		offer(&rig, i);
+		KUNIT_EXPECT_FALSE(test, send(&rig, i));
+	}
+	KUNIT_EXPECT_EQ(test, rig.now, NSEC_PER_SEC + 100 * MS);
+}
+
+static void a_loss_counts_once_and_only_if_real(struct kunit *test)
+{
+	struct rig rig;
+
+	start_shut(&rig);
+	ecn_lane_nak(&rig.lane, psn_add(FIRST_PSN, 2), true, rig.now);
+	rig.now += 100 * MS;
+	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
+	KUNIT_EXPECT_EQ(test, rig.told[ECN_LOST], 1);
+	KUNIT_EXPECT_EQ(test, wait_for(&rig, 2), 0);
+
+	send(&rig, 2);
+	rig.now += 100 * MS;
+	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_TIMED_OUT);
+	/* It was never sent this time, and a receiver that is not ready has lost nothing. */
+	rig.now += 100 * MS;
+	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
+	send(&rig, 2);
+	ecn_lane_nak(&rig.lane, psn_add(FIRST_PSN, 2), false, rig.now);
+	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
+	KUNIT_EXPECT_EQ(test, rig.told[ECN_LOST], 2);
+}
+
+static void a_read_skips_psns_and_a_reset_starts_anew(struct kunit *test)
+{
+	struct ecn_packet read;
+	struct rig rig;
+
+	start(&rig, 8 * ECN_PACKET, 0);
+	read = packet(&rig, 0);
+	read.span = 258;
+	read.asks = true;
+	ecn_lane_offer(&rig.lane, fixed_law, &read, rig.now);
+	ecn_lane_send(&rig.lane, &read, false, rig.now);
+	KUNIT_EXPECT_EQ(test, offer(&rig, 64), ECN_IN_ORDER);
+	KUNIT_EXPECT_GT(test, wait_for(&rig, 64), 0);
+	ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, 60), rig.now);
+	KUNIT_EXPECT_EQ(test, wait_for(&rig, 64), 0);
+
+	KUNIT_EXPECT_EQ(test, offer(&rig, 0x345678), ECN_REWOUND);
+	KUNIT_EXPECT_EQ(test, wait_for(&rig, 0x345678), 0);
+	KUNIT_EXPECT_FALSE(test, ecn_lane_expects(&rig.lane, psn_add(FIRST_PSN, 61)));
+	KUNIT_EXPECT_TRUE(test, ecn_lane_expects(&rig.lane, psn_add(FIRST_PSN, 0x345678)));
+}
+
+static void a_cnp_spares_a_lane_that_is_idle(struct kunit *test)
+{
+	struct rig rig;
+
+	start_shut(&rig);
+	ecn_lane_notify(&rig.lane, rig.now + MS);
+	ecn_lane_notify(&rig.lane, rig.now + NSEC_PER_SEC);
+	KUNIT_EXPECT_EQ(test, rig.told[ECN_NOTIFIED], 1);
+}
+
+/* With ACKs at random, the fast path carries most packets and never passes the window. */
+static void fast_path_keeps_within_the_window(struct kunit *test)
+{
+	u32 next = 0, una = 0, passed = 0;
+	struct rnd_state random;
+	struct rig rig;
+
+	prandom_seed_state(&random, 3);
+	start(&rig, 40 * ECN_PACKET, 0);
+	while (next < 5000) {
+		if (ecn_lane_pass(&rig.lane, psn_add(FIRST_PSN, next))) {
+			KUNIT_ASSERT_LT(test, next++ - una, 40);
+			passed++;
+			continue;
+		}
+		KUNIT_ASSERT_EQ(test, offer(&rig, next), ECN_IN_ORDER);
+		if (wait_for(&rig, next)) {
+			una += 1 + prandom_u32_state(&random) % (next - una);
+			ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, una - 1), rig.now);
+		}
+		send(&rig, next++);
+		ecn_lane_close(&rig.lane, rig.now);
+	}
+	KUNIT_EXPECT_GT(test, passed, 4000);
+}
+
+static struct kunit_case lane_cases[] = {
+	KUNIT_CASE(window_shuts_asks_and_reopens),
+	KUNIT_CASE(shut_window_probes_ever_slower_then_gives_up),
+	KUNIT_CASE(fraction_of_a_packet_waits_but_never_starves_the_qp),
+	KUNIT_CASE(rate_spaces_packets_after_a_short_burst),
+	KUNIT_CASE(a_loss_counts_once_and_only_if_real),
+	KUNIT_CASE(a_read_skips_psns_and_a_reset_starts_anew),
+	KUNIT_CASE(a_cnp_spares_a_lane_that_is_idle),
+	KUNIT_CASE(fast_path_keeps_within_the_window),
+	{}
+};
+
+static struct kunit_suite lane_suite = { .name = "ecn_lane", .test_cases = lane_cases };
+kunit_test_suite(lane_suite);
