@@ -18,16 +18,26 @@
 #include "stock.h"
 #include "thread.h"
 
-#define CHECK_LOOPS	1000UL
+#define CHECK_LOOPS	1000
 #define CHECK_LENGTH	(2 * CHECK_LOOPS)	/* instructions */
-#define CHECK_SLACK	100			/* for those of the two reads */
+#define CHECK_SLACK	16
 #define CHECK_TRIES	16			/* a hypervisor may disturb some */
 
 struct check {
 	struct armpmu_counter counter;
-	u64 least, most;
+	bool by_cycles;		/* no instruction count, so just see that it advances */
 	bool passed;
 };
+
+static noinline s64 count_loops(const struct armpmu_counter *counter, unsigned long loops)
+{
+	u64 before;
+
+	isb();
+	before = armpmu_counter_read(counter);
+	asm volatile("isb; 1: subs %0, %0, #1; b.ne 1b; isb" : "+r" (loops) : : "cc");
+	return armpmu_counter_read(counter) - before;
+}
 
 static void count_known_loop(void *arg)
 {
@@ -35,30 +45,27 @@ static void count_known_loop(void *arg)
 	unsigned int try;
 
 	for (try = 0; try < CHECK_TRIES && !check->passed; try++) {
-		unsigned long loops = CHECK_LOOPS;
-		u64 count;
+		s64 overhead = count_loops(&check->counter, 1);
+		s64 count = count_loops(&check->counter, 1 + CHECK_LOOPS) - overhead;
 
-		isb();
-		count = armpmu_counter_read(&check->counter);
-		asm volatile("isb; 1: subs %0, %0, #1; b.ne 1b; isb" : "+r" (loops) : : "cc");
-		count = armpmu_counter_read(&check->counter) - count;
-		check->passed = count >= check->least && count <= check->most;
+		if (check->by_cycles)
+			check->passed = count + overhead > 0;
+		else
+			check->passed = abs(count - CHECK_LENGTH) <= CHECK_SLACK;
 	}
 }
 
 /* Borrows a counter as any user would, and tries it on each core type. */
 static const char *check_counting(void)
 {
-	struct check check = { .least = CHECK_LENGTH, .most = CHECK_LENGTH + CHECK_SLACK };
+	struct check check = {
+		.by_cycles = armpmu_stock_types_with(HWTELL_PMU_INST_RETIRED) !=
+			     armpmu_all_core_types(),
+	};
+	u16 event = check.by_cycles ? HWTELL_PMU_CPU_CYCLES : HWTELL_PMU_INST_RETIRED;
+	int err = armpmu_counter_get(&check.counter, event, HWTELL_PMU_KERNEL);
 	unsigned int type;
-	int err;
 
-	err = armpmu_counter_get(&check.counter, HWTELL_PMU_INST_RETIRED, HWTELL_PMU_KERNEL);
-	if (err == -EOPNOTSUPP) {
-		check.least = 1;
-		check.most = S32_MAX;
-		err = armpmu_counter_get(&check.counter, HWTELL_PMU_CPU_CYCLES, HWTELL_PMU_KERNEL);
-	}
 	if (err == -ENOSPC)
 		return "pinned perf events hold every counter; stop one and try again";
 	if (err)

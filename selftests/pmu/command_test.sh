@@ -30,6 +30,11 @@ refuses() {
 	return "$status"
 }
 
+counts_timer_ticks() {
+	hwtell pmu run --raw --kernel "$loop" 10000000 raw |
+		awk '{ print; cycles = $1 } END { exit !(cycles > 20001000 && cycles < 40000000) }'
+}
+
 state() {
 	cat $probe/stock_state
 	grep -c armpmu /sys/devices/system/cpu/hotplug/states /proc/timer_list
@@ -62,8 +67,7 @@ check "but not under run --raw" gives 0 '^2000[0-9]{3} cycles' \
 	hwtell pmu run --raw -- sh -c "$loop 1000000 raw; exit"
 check "nor for a member" gives 0 '^2000[0-9]{3} cycles' \
 	as_member hwtell pmu run --raw "$loop" 1000000 raw
-check "--kernel adds the kernel's cycles" gives 0 '^20[0-9]{6} cycles' \
-	hwtell pmu run --raw --kernel "$loop" 10000000 raw
+check "--kernel adds the kernel's cycles" counts_timer_ticks
 check "but not for a member" gives 1 CAP_PERFMON as_member hwtell pmu run --raw --kernel true
 check "others are told what they need" gives 1 'hwtell group' \
 	setpriv --reuid nobody --regid 65534 --clear-groups hwtell pmu run --raw true

@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 	pmu = must_open("instructions", 0);
 	by_library(pmu, 1);
 	/* From here on, any system call but read, write and exit kills. */
-	MUST(prctl(PR_SET_SECCOMP, 1));
+	if (prctl(PR_GET_SECCOMP) >= 0)
+		MUST(prctl(PR_SET_SECCOMP, 1));
 	count = by_library(pmu, loops + 1) - by_library(pmu, 1);
 	MUST(write(STDOUT_FILENO, line,
 		   snprintf(line, sizeof(line), "a loop of %lu instructions counted %lu\n",

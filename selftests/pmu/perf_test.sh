@@ -31,7 +31,8 @@ per_cpu_and_cgroup() {
 
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	# Until some controller is enabled, new groups lack the implicit one of perf.
-	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+	sed 's/[a-z]\+/+&/; s/ .*//' /sys/fs/cgroup/cgroup.controllers \
+		>/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p "$group"
 	# shellcheck disable=SC2016 # the inner shell expands them
 	count_with -a -e "$ours/u,instructions:u" -G pmu_test,pmu_test -e "$ours/u,instructions:u" -G , \
@@ -67,7 +68,11 @@ under_perf_record() {
 before=$(default_events)
 modprobe armpmu_mod
 check "per task, inherited and in groups, armpmu agrees with the stock PMU" per_task
-check "so it does per CPU and per cgroup" per_cpu_and_cgroup
+if grep -q ^perf_event /proc/cgroups; then
+	check "so it does per CPU and per cgroup" per_cpu_and_cgroup
+else
+	skip "so it does per CPU and per cgroup" "this kernel has no perf cgroups"
+fi
 check "plain perf stat and stock event names are unchanged" stock_is_unchanged
 check "sampling is refused, with a pointer to the stock PMU" sampling_is_refused
 check "a reader counts exactly under perf record -a" under_perf_record

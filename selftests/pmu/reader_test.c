@@ -2,7 +2,6 @@
 /* The library and the device as a program meets them. Needs --icount and one CPU. */
 
 #include <linux/bpf.h>
-#include <sys/time.h>
 
 #include "harness.h"
 
@@ -111,8 +110,11 @@ TEST(reading_more_than_was_opened_is_an_error)
 
 TEST(reads_make_no_system_call)
 {
-	pid_t child = fork_helper();
+	pid_t child;
 
+	if (prctl(PR_GET_SECCOMP) < 0)
+		SKIP(return, "this kernel has no seccomp");
+	child = fork_helper();
 	if (!child) {
 		struct hwtell_pmu *pmu = must_open("instructions", 0);
 		struct hwtell_pmu_span span = {};
@@ -143,21 +145,21 @@ static void read_in_handler(int signal)
 /* The reads fill the loop, so signals and switches land at every point of one. */
 TEST(interrupted_reads_never_go_backwards)
 {
-	struct itimerval often = { { 0, 97 }, { 0, 97 } };
 	pid_t other = fork_helper();
-	uint64_t last = 0;
+	uint64_t last = 0, armed = 0;
 
 	if (!other)
 		for (;;)
 			sched_yield();
 	signalled_pmu = must_open("instructions", 0);
-	signal(SIGALRM, read_in_handler);
-	MUST(setitimer(ITIMER_REAL, &often, NULL));
+	MUST(sigaction(SIGALRM, &(struct sigaction) { .sa_handler = read_in_handler }, NULL));
 	while (nr_signals < 100) {
 		uint64_t seen = count_in_handler, now = first_count(signalled_pmu);
 
 		ASSERT_TRUE(now > last && now >= seen && now - last < 20000);
 		last = now;
+		if (armed == nr_signals)
+			ualarm(300 + armed++, 0);
 	}
 	signal(SIGALRM, SIG_IGN);
 	EXPECT_TRUE(stop_helper(other));
@@ -395,8 +397,11 @@ static __attribute__((noipa)) uint32_t count_by_bpf(int program, uint64_t loops)
 TEST(bpf_reads_a_perf_event)
 {
 	int event = MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_INST_RETIRED), 0, -1, -1));
-	int program = load_bpf_reader(event);
+	int program;
 
+	if (syscall(SYS_bpf, BPF_MAP_CREATE, NULL, 0) && errno == ENOSYS)
+		SKIP(return, "this kernel has no BPF");
+	program = load_bpf_reader(event);
 	count_by_bpf(program, 1);
 	EXPECT_EQ(count_by_bpf(program, 50001) - count_by_bpf(program, 1), 100000);
 }

@@ -70,18 +70,18 @@ static int set_version(const char *text, const struct kernel_param *param)
 
 module_param_call(pmu_version, set_version, NULL, NULL, 0200);
 
-/* miscount: makes the driver count the wrong event, as a broken PMU would. */
+/* miscount: makes the driver count nothing, as a broken PMU would. */
 static void (*real_enable)(struct perf_event *event);
 
-static void enable_wrong_event(struct perf_event *event)
+static void enable_nothing(struct perf_event *event)
 {
-	event->hw.config_base |= COUNT_NOTHING;
+	event->hw.config_base = COUNT_NOTHING;
 	real_enable(event);
 }
 
 static int set_miscount(const char *text, const struct kernel_param *param)
 {
-	stock->enable = enable_wrong_event;
+	stock->enable = enable_nothing;
 	return 0;
 }
 
