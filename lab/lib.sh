@@ -3,6 +3,8 @@
 # Paths and helpers that the lab's scripts and the runners share.
 
 set -euo pipefail
+# Users other than root in a guest run what is unpacked and built here.
+umask 022
 
 HWTELL_SRC=$(realpath "${BASH_SOURCE[0]%/*}/..")
 HWTELL_LAB=$(realpath -m "${HWTELL_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/hwtell}")
