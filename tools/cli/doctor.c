@@ -14,13 +14,6 @@
 #include "machine.h"
 #include "module.h"
 
-#pragma weak lbr_describe
-#pragma weak pmu_describe
-#pragma weak ecn_describe
-#pragma weak lbr_known_answer
-#pragma weak pmu_known_answer
-#pragma weak ecn_known_answer
-
 #define REPORT_SIZE 512
 
 struct part {

@@ -6,10 +6,6 @@
 
 #include "cli.h"
 
-#pragma weak cmd_lbr
-#pragma weak cmd_pmu
-#pragma weak cmd_ecn
-
 const char *argp_program_version = "hwtell " HWTELL_VERSION;
 
 static const struct command commands[] = {
