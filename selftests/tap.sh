@@ -21,12 +21,12 @@ check() {
 # skip NAME REASON
 skip() { echo "ok $((++tap_count)) $1 # SKIP $2"; }
 
-# gives STATUS REGEX COMMAND...: the command exits with STATUS, and its two streams match.
+# gives STATUS REGEX COMMAND...: its exit status and its two streams match these.
 gives() {
 	local output status=0
 
 	output=$("${@:3}" 2>&1) || status=$?
-	[[ $status == "$1" && $output =~ $2 ]] && return
+	[[ $status =~ ^($1)$ && $output =~ $2 ]] && return
 	echo "expected status $1 and /$2/, got status $status and:"
 	echo "$output"
 	return 1

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# In a guest: each module's main job, from the installed packages alone.
+# $1 is a directory of programs that were built against them.
+set -eux
+
+[[ $(command -v hwtell) == /usr/bin/hwtell ]]
+if [[ $(uname -m) == x86_64 ]]; then
+	/usr/lib/systemd/systemd-udevd --daemon
+	modprobe lbr_mod
+	udevadm settle
+	[[ $(stat -c %G:%a /dev/lbr) == hwtell:660 ]]
+	hwtell lbr run -- "$1/crash" 2>&1 | grep '^Cause: .*crash.c:'
+fi
+
+ip link add near type veth peer far
+ip address add 192.0.2.1/24 dev near
+ip link set near up
+ip link set far up
+modprobe rdma_rxe
+rdma link add rxe0 type rxe netdev near
+modprobe rxe_ecn_mod
+hwtell doctor --test
+
+for example in "$1"/example-*; do
+	"$example"
+done
