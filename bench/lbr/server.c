@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The demo's program. One command has no handler, and dispatch() reaches it by a tail call, so
- * the stack of the crash holds neither the faulty function nor its line.
+ * The demo's program. One command has no handler, and dispatch() calls it all the same.
  */
 #include <stddef.h>
 
@@ -9,6 +8,8 @@ struct command {
 	const char *name;
 	int (*handler)(const char *name);
 };
+
+static volatile int served;
 
 static int greet(const char *name)
 {
@@ -33,9 +34,10 @@ static __attribute__((noipa)) int dispatch(const char *name)
 {
 	const struct command *command = lookup(name);
 
-	if (!command)
+	if (!command || command->handler(name))
 		return -1;
-	return command->handler(name);
+	served++;
+	return 0;
 }
 
 int main(int argc, char **argv)

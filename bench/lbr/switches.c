@@ -129,11 +129,12 @@ static double slab_bytes(void)
 
 static void compare_with_few(long threads)
 {
-	struct cost base = measure(round_trip), few;
+	struct cost base, few;
 	double before;
 	int lbr;
 
 	start_threads(FEW_THREADS - 1);
+	base = measure(round_trip);
 	few = cost_with(follow(LBR_ATTACH_THREADS), base, 1);
 	start_threads(threads - FEW_THREADS);
 	before = slab_bytes();
