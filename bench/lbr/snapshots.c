@@ -96,7 +96,7 @@ static int our_oops_loss(void)
 static struct bpf_link *attach(const char *name, uint64_t offset)
 {
 	struct bpf_program *program = bpf_object__find_program_by_name(object, name);
-	LIBBPF_OPTS(bpf_kprobe_opts, options, .offset = offset);
+	struct bpf_kprobe_opts options = { .sz = sizeof(options), .offset = offset };
 	struct bpf_link *link = offset ? bpf_program__attach_kprobe_opts(program, TARGET, &options) :
 					 bpf_program__attach(program);
 

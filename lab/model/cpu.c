@@ -28,7 +28,7 @@ static void power_on(struct cpu *cpu)
 void cpu_init(unsigned int index, void *unused)
 {
 	static const char *const names[REGS] = { "rax", "rbx", "rcx", "rdx", "rip" };
-	g_autoptr(GArray) registers = qemu_plugin_get_registers();
+	GArray *registers = qemu_plugin_get_registers();
 	struct cpu *cpu = cpu_of(index);
 
 	for (guint i = 0; i < registers->len; i++) {
@@ -39,6 +39,7 @@ void cpu_init(unsigned int index, void *unused)
 			if (!strcmp(r->name, names[reg]))
 				cpu->handle[reg] = r->handle;
 	}
+	g_array_free(registers, TRUE);
 	cpu->index = index;
 	cpu->buffer = g_byte_array_new();
 	power_on(cpu);

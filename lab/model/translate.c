@@ -6,8 +6,10 @@
 #define MAX_INSN_SIZE	15
 
 /* Opcodes that follow 0x0f */
-enum { SYSCALL = 0x05, SYSRET = 0x07, WRMSR = 0x30, RDMSR = 0x32, RDPMC = 0x33, SYSENTER = 0x34,
-       SYSEXIT = 0x35, CPUID = 0xa2, GROUP7 = 0x01, JCC_NEAR = 0x80 };
+enum {
+	GROUP7 = 0x01, SYSCALL = 0x05, SYSRET = 0x07, WRMSR = 0x30, RDMSR = 0x32, RDPMC = 0x33,
+	SYSENTER = 0x34, SYSEXIT = 0x35, JCC_NEAR = 0x80, CPUID = 0xa2,
+};
 
 struct insn {
 	struct qemu_plugin_insn *handle;

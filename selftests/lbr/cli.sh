@@ -5,6 +5,7 @@
 
 sources=$(cd "${0%/*}" && pwd)
 bin=$HWTELL_BIN/selftests/lbr
+# shellcheck disable=SC2034 # the tests use it
 victim=$bin/cli_victim
 started=()
 

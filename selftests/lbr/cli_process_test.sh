@@ -31,8 +31,9 @@ records_the_machine() {
 	# With no more rights than the systemd unit gives it.
 	capabilities=$(sed -n 's/^CapabilityBoundingSet=/ /p' "$HWTELL_SRC"/tools/systemd/hwtell-lbr-watch.service)
 	capabilities=${capabilities// CAP_/,+}
-	start recorder watching setpriv --bounding-set="-all${capabilities,,}" hwtell lbr watch --all ||
-		return
+	start recorder watching nohup setpriv --bounding-set="-all${capabilities,,}" \
+		hwtell lbr watch --all || return
+	kill -HUP "$pid"
 	as_user nobody "$victim" in_thread
 	"$victim" survives
 	hwtell lbr run -- "$victim" writes 2>/dev/null
@@ -53,6 +54,6 @@ check "snap refuses a process that is not there" gives 1 'cannot follow process 
 	hwtell lbr snap -p 4000000
 check "watch -p waits for a crash" waits_for_a_crash
 check "watch --all needs privilege" gives 1 'CAP_PERFMON' as_user member hwtell lbr watch --all
-check "watch --all reports each crash once" records_the_machine
+check "watch --all reports each crash once, and outlives a hangup under nohup" records_the_machine
 check "oops names the recorder that is in its way, which stops cleanly" names_the_holder
 finish

@@ -47,8 +47,8 @@ refuses_bad_files() {
 }
 
 explains_a_refused_return() {
-	run 139 -o taken "$victim" bad_return 4141414141414141 && "$bin/cli_forge" refused <taken >refused &&
-		gives 0 "Cause: overwritten return address: .* at $(at bad_return)" hwtell lbr show refused
+	run 139 -o taken "$victim" bad_return 4141414141414141 && "$bin/cli_forge" refused <taken >forged &&
+		gives 0 "Cause: overwritten return address: .* at $(at bad_return)" hwtell lbr show forged
 }
 
 check "inlined functions" blames 139 "$inlined" "$victim" inlines

@@ -35,6 +35,10 @@ leaves_streams_alone() {
 	run 7 sh -c "$probe" <<<in >followed && diff plain followed && diff plain.err report
 }
 
+works_with_a_closed_stream() {
+	blames 139 "$null_call" sh -c "[ -e /proc/self/fd/0 ] || exec $victim null_call" <&-
+}
+
 # The shell's status would be the same for "exit 139", so xargs is asked.
 dies_the_same_and_dumps_one_core() {
 	(ulimit -Sc unlimited && mkdir cores && cd cores &&
@@ -74,6 +78,7 @@ check "a child's crash leaves the parent's status" blames 0 "$null_call" "$victi
 check "a loop that fills the ring is pointed out" says_that_a_loop_filled_it
 check "a member of the group needs no root; others are refused" works_for_a_member
 check "streams, descriptors, signals and status are the program's" leaves_streams_alone
+check "a closed stream stays closed" works_with_a_closed_stream
 check "the same signal ends the command, and only the program dumps core" dies_the_same_and_dumps_one_core
 check "a signal to the command reaches the program" passes_signals_on
 check "a missing program gives 127" gives 127 'cannot run nowhere' hwtell lbr run nowhere

@@ -166,9 +166,8 @@ static APART void in_child(void)
 
 static APART void in_plugin(void)
 {
-	void (*entry)(void) = dlsym(dlopen(argument, RTLD_NOW), "plugin_entry");
-
-	entry();
+	hook = dlsym(dlopen(argument, RTLD_NOW), "plugin_entry");
+	hook();
 	work++;
 }
 

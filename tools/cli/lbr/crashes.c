@@ -22,8 +22,7 @@ int lbr_run(int argc, char **argv)
 {
 	static const struct argp argp = {
 		NULL, parse_run, "[--] PROGRAM [ARGUMENT...]",
-		"Run a program. If it or one of its children crashes, print the cause and the branches that led there on standard error.\v"
-		"The exit status is the program's, or 125 if it could not be followed.",
+		"Run a program. If it or one of its children crashes, print the cause and the branches that led there on standard error.\vThe exit status is the program's, or 125 if it could not be followed.",
 		run_children,
 	};
 	struct job job = { .config.flags = LBR_START_CRASHES, .output.stream = stderr };

@@ -47,13 +47,17 @@ const struct mapping *event_mapping(const struct event *event, uint64_t address)
 /* Kernel code is found from a symbol, so it does not matter where that boot had put it. */
 static bool kernel_shift(struct mapping *mapping, struct image *image)
 {
-	bool in_module = strcmp(mapping->module, KERNEL_NAME) != 0;
-	const struct symbol *anchor = symtab_find_name(source_symbols(image),
-						       in_module ? mapping->symbol : "_stext");
+	const struct symtab *symbols = source_symbols(image);
+	const struct symbol *function;
 
-	if (anchor)
-		mapping->shift = anchor->start + (in_module ? 0 : mapping->offset) - mapping->start;
-	return anchor;
+	if (!strcmp(mapping->module, KERNEL_NAME)) {
+		mapping->shift = image->stext + mapping->offset - mapping->start;
+		return image->stext;
+	}
+	function = symtab_find_name(symbols, mapping->symbol);
+	if (function)
+		mapping->shift = function->start - mapping->start;
+	return function;
 }
 
 void mapping_use_image(struct mapping *mapping, struct image *image)

@@ -46,6 +46,7 @@ struct image {
 	struct build_id id;
 	struct symtab symtab;
 	bool symtab_loaded;
+	uint64_t stext;		/* of a kernel, once @symtab is loaded */
 	void *sources;		/* a tsearch() tree of struct source */
 };
 
@@ -53,6 +54,7 @@ struct image {
 struct image *image_open(const char *path, const char *name);
 struct image *image_open_vdso(void);
 struct image *image_open_by_id(const struct build_id *id);
+void image_allow_files(bool allow);
 size_t image_count(void);
 void image_close_all(void);
 /* What to add to the address of executable code mapped from @offset at @start, to get the image's. */

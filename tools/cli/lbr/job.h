@@ -36,6 +36,7 @@ int session_start(int lbr, const struct job *job);
 int session_begin(struct job *job);
 int session_attach(int lbr, pid_t pid, uint32_t flags);
 bool session_report(struct job *job, const struct lbr_record *record);
+bool session_report_apart(struct job *job, const struct lbr_record *record);
 void session_warn_of_losses(int lbr);
 
 /* child.c */

@@ -257,10 +257,10 @@ void kernel_add_mapping(struct event *event, uint64_t address)
 /* Needs CAP_SYS_RAWIO. Without it, reports go without what only the instructions can tell. */
 size_t kernel_read_code(uint64_t address, void *buffer, size_t size)
 {
-	static bool tried;
-	static Elf *core;
-	static int fd;
 	GElf_Phdr segment;
+	static Elf *core;
+	static bool tried;
+	static int fd;
 
 	if (!tried) {
 		tried = true;

@@ -34,13 +34,13 @@ bool output_event(struct output *output, const struct event *event)
 	};
 	bool written = true;
 
+	printers[output->format](output, event);
 	if (output->capture) {
 		capture_write_event(output->capture, event);
 		written = !fflush(output->capture) && !ferror(output->capture);
 		if (!written)
 			warn("cannot write %s", output->capture_path);
 	}
-	printers[output->format](output, event);
 	output->events++;
 	if (image_count() > MAX_OPEN_IMAGES)
 		image_close_all();

@@ -2,10 +2,13 @@
 /* A session on /dev/lbr, with its errors put in words. */
 #include <err.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "job.h"
+
+#define DECODE_SECONDS 30
 
 int session_open(struct lbr_info *info)
 {
@@ -92,6 +95,45 @@ bool session_report(struct job *job, const struct lbr_record *record)
 	event_from_machine(&event, record, job->output.features, job->config.symbol);
 	done = output_event(&job->output, &event);
 	event_free(&event);
+	return done;
+}
+
+static _Noreturn void report_and_exit(struct job *job, const struct lbr_record *record)
+{
+	sigset_t timer;
+
+	sigemptyset(&timer);
+	sigaddset(&timer, SIGALRM);
+	sigprocmask(SIG_UNBLOCK, &timer, NULL);
+	signal(SIGALRM, SIG_DFL);
+	alarm(DECODE_SECONDS);
+	_exit(session_report(job, record) ? EXIT_SUCCESS : EXIT_OWN_FAILURE);
+}
+
+/*
+ * Any user can hand the machine's recorder a file to decode. In a process of its own, that can
+ * neither hang nor end the recorder, and leaves it holding no memory or files.
+ */
+bool session_report_apart(struct job *job, const struct lbr_record *record)
+{
+	int status;
+	pid_t pid;
+	bool done;
+
+	signal(SIGCHLD, SIG_DFL);
+	pid = fork();
+	if (!pid)
+		report_and_exit(job, record);
+	if (pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) &&
+	    WEXITSTATUS(status) != EXIT_FAILURE) {
+		job->output.events++;
+		return WEXITSTATUS(status) == EXIT_SUCCESS;
+	}
+	warnx("the files of process %d could not be decoded in %d seconds; reporting without them",
+	      record->pid, DECODE_SECONDS);
+	image_allow_files(false);
+	done = session_report(job, record);
+	image_allow_files(true);
 	return done;
 }
 

@@ -83,8 +83,7 @@ int lbr_show(int argc, char **argv)
 	};
 	static const struct argp argp = {
 		options, parse, "FILE",
-		"Print a capture that -o saved. FILE may be - for standard input.\v"
-		"A program that has been rebuilt since is refused: its addresses stay unnamed, and the exit status is 1.",
+		"Print a capture that -o saved. FILE may be - for standard input.\vA program that has been rebuilt since is refused: its addresses stay unnamed, and the exit status is 1.",
 		children,
 	};
 	struct show show = { .job.output.stream = stdout, .root = "" };

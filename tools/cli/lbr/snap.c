@@ -71,8 +71,7 @@ int lbr_snap(int argc, char **argv)
 	};
 	static const struct argp argp = {
 		options, parse, "-p PID",
-		"Show where each thread of a process is and how it got there, without stopping it.\v"
-		"Recording starts with this command, so a thread that sleeps throughout shows where it is, but no branches.",
+		"Show where each thread of a process is and how it got there, without stopping it.\vRecording starts with this command, so a thread that sleeps throughout shows where it is, but no branches.",
 		children,
 	};
 	struct snap snap = { .job.output.stream = stdout, .wait_ms = DEFAULT_WAIT_MS };

@@ -40,9 +40,12 @@ const struct symtab *source_symbols(struct image *image)
 
 		entry.name = dwfl_module_getsym_info(image->module, i, &symbol, &entry.start,
 						     &section, &elf, NULL);
-		if (!entry.name || section == SHN_UNDEF ||
-		    (GELF_ST_TYPE(symbol.st_info) != STT_FUNC &&
-		     GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC && strcmp(entry.name, "_stext")))
+		if (!entry.name || section == SHN_UNDEF)
+			continue;
+		if (!strcmp(entry.name, "_stext"))
+			image->stext = entry.start;
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC &&
+		    GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC)
 			continue;
 		entry.size = size_of(&symbol, elf, section);
 		entry.rank = symbol.st_size ? RANK_SIZED : RANK_UNSIZED;

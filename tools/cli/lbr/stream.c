@@ -2,7 +2,6 @@
 /* Reports a session's records as they come, until its target ends or it is told to stop. */
 #include <err.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -39,6 +38,13 @@ static bool has_enough(const struct stream *stream)
 	return stream->failed || (job->limit && job->output.events >= job->limit);
 }
 
+static bool report(struct job *job, const struct lbr_record *record)
+{
+	if (job->all && record->type == LBR_RECORD_CRASH)
+		return session_report_apart(job, record);
+	return session_report(job, record);
+}
+
 /* Returns whether there were records of other processes. */
 static bool report_batch(struct stream *stream)
 {
@@ -59,12 +65,7 @@ static bool report_batch(struct stream *stream)
 			continue;
 		others = true;
 		if (!child_is_mirror(record))
-			stream->failed = !session_report(stream->job, record);
-	}
-	if (stream->job->config.flags & LBR_START_CRASHES) {
-		/* The next crash may be weeks away: hold no files or memory until then. */
-		image_close_all();
-		malloc_trim(0);
+			stream->failed = !report(stream->job, record);
 	}
 	if (!size || has_enough(stream))
 		end_recording(stream);
@@ -95,18 +96,36 @@ static void handle_signal(struct stream *stream)
 static int catch_signals(sigset_t *before)
 {
 	static const int caught[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
-				      SIGPIPE, SIGCHLD };
+				      SIGPIPE };
 	sigset_t set;
 	int fd;
 
 	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
-		sigaddset(&set, caught[i]);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+		struct sigaction action;
+
+		/* What our caller ignores, as nohup does, stays ignored. */
+		if (!sigaction(caught[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&set, caught[i]);
+	}
 	sigprocmask(SIG_BLOCK, &set, before);
 	fd = signalfd(-1, &set, SFD_CLOEXEC);
 	if (fd < 0)
 		err(EXIT_OWN_FAILURE, "cannot catch signals");
 	return fd;
+}
+
+/* So that no file of ours gets the number of a closed stream. The command finds it closed. */
+static void reserve_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
 }
 
 /* So that the other end of a pipe sees it close when the command closes it. */
@@ -171,9 +190,11 @@ static void drain(struct stream *stream)
 int stream_job(struct job *job)
 {
 	int failure = job->command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
-	struct stream stream = { job, session_begin(job) };
+	struct stream stream = { job };
 	sigset_t mask;
 
+	reserve_streams();
+	stream.lbr = session_begin(job);
 	if (stream.lbr < 0)
 		return failure;
 	stream.signals = catch_signals(&mask);

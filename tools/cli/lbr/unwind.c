@@ -96,9 +96,9 @@ void unwind(const struct event *event, const struct lbr_record *record, bool jus
 		.memory_read = read_memory,
 		.set_initial_registers = set_registers,
 	};
-	struct walk walk = { event, record, .backtrace = backtrace };
-	Dwarf_Word *registers = walk.registers;
 	Dwfl *dwfl;
+	struct walk walk = { event, record, .backtrace = backtrace };
+	uint64_t *registers = walk.registers;
 
 	backtrace->count = 0;
 	memcpy(registers, signal_of(record)->regs, sizeof(walk.registers));
