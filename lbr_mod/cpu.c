@@ -61,7 +61,7 @@ static __always_inline void take(struct lbr_cpu *cpu)
 {
 	u64 control;
 
-	if (!cpu->mode.filter) {
+	if (unlikely(!cpu->mode.filter || !cpu->online)) {
 		cpu->state = LBR_OFF;
 		return;
 	}
@@ -400,6 +400,7 @@ static int cpu_starting(unsigned int number)
 {
 	struct lbr_cpu *cpu = per_cpu_ptr(&lbr_cpu, number);
 
+	WRITE_ONCE(cpu->online, true);
 	/* Deferrable: it runs with the tick, and never wakes an idle or isolated CPU. */
 	timer_setup(&cpu->timer, check, TIMER_PINNED | TIMER_DEFERRABLE);
 	mod_timer(&cpu->timer, jiffies + 1);
@@ -416,6 +417,7 @@ static int cpu_stopping(unsigned int number)
 	lbr_cpu_enter();
 	release(cpu);
 	wipe(cpu);
+	cpu->online = false;
 	cpu->mode.word = 0;
 	cpu->state = LBR_OFF;
 	lbr_cpu_leave();

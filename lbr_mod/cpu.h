@@ -25,7 +25,8 @@ struct lbr_cpu {
 	u32 top;		/* the slot of our marker */
 	u32 state;		/* enum lbr_state */
 	/* What lies behind the marker. Only LBR_GAP_SWITCH can be bridged by a saved history. */
-	u16 gap;
+	u8 gap;
+	bool online;		/* a CPU on its way down must not be left recording */
 	bool busy;		/* keeps out a trigger in an NMI, or in a function that we call */
 	bool dirty;		/* the ring may hold what we recorded */
 	struct preempt_notifier notifier;

@@ -17,6 +17,9 @@
 #include "crash.h"
 #include "record.h"
 
+/* Under the signal lock. Charged to the thread, but not refused because its cgroup is full. */
+#define GFP_DYING (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+
 struct mapping {
 	u64 start, end, offset, inode;
 	dev_t device;
@@ -184,14 +187,14 @@ static void copy_stack(struct crash *crash)
 static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode mode,
 				 struct pid_namespace *ns)
 {
-	struct crash *crash = kzalloc(sizeof(*crash), GFP_ATOMIC | __GFP_NOWARN);
+	struct crash *crash = kzalloc(sizeof(*crash), GFP_DYING);
 
 	if (!crash)
 		return NULL;
 	describe(&crash->fatal, death->fatal, LBR_RECORD_CRASH, mode, ns);
 	if (death->handled)
 		describe(&crash->handled, death->handled, LBR_RECORD_FAULT, mode, ns);
-	crash->stack = kmalloc(LBR_MAX_STACK, GFP_ATOMIC | __GFP_NOWARN);
+	crash->stack = kmalloc(LBR_MAX_STACK, GFP_DYING);
 	if (crash->stack)
 		copy_stack(crash);
 	init_completion(&crash->mapped);

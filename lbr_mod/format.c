@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns perf's filters into the hardware's, and the hardware's flags into perf's. */
-#include <linux/bitfield.h>
 #include <linux/kernel.h>
 
 #include "format.h"

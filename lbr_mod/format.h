@@ -3,6 +3,7 @@
 #ifndef LBR_FORMAT_H
 #define LBR_FORMAT_H
 
+#include <linux/bitfield.h>
 #include <linux/bitops.h>
 #include <hwtell/lbr_abi.h>
 
@@ -72,32 +73,41 @@ void lbr_format_init(struct lbr_format *format, const struct lbr_info *info, u32
 u32 lbr_filter_normalize(u32 filter, u32 default_level);
 u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware, bool allow_far);
 
-static __always_inline u32 lbr_decode_flags(const struct lbr_format *format, u64 top, u32 cycles)
+static __always_inline u32 lbr_decode_flags(const struct lbr_format *format, u32 top, u32 cycles)
 {
-	return format->flags[top >> 56] & (cycles << LBR_BRANCH_CYCLES_SHIFT | ~LBR_BRANCH_CYCLES);
+	return format->flags[top] & (cycles << LBR_BRANCH_CYCLES_SHIFT | ~LBR_BRANCH_CYCLES);
 }
 
-/* False if the registers hold no branch that was really taken. */
+/* A register as RDMSR gives it. */
+struct lbr_halves {
+	u32 low;
+	u32 high;
+};
+
+/*
+ * Decodes, in place, a @branch that holds the FROM and TO registers. False if
+ * they hold no branch that was really taken.
+ */
 static __always_inline bool lbr_decode(const struct lbr_format *format, enum lbr_layout layout,
-				       u64 from, u64 to, u64 info, struct lbr_branch *branch)
+				       struct lbr_branch *branch, struct lbr_halves info)
 {
+	u64 from = branch->from, to = branch->to;
+
 	switch (layout) {
 	case LBR_LAYOUT_PACKED:
 		branch->from = sign_extend64(from, LBR_PACKED_FROM_SIGN);
 		branch->to = sign_extend64(to, LBR_PACKED_TO_SIGN);
-		branch->flags = lbr_decode_flags(format, from, to >> (LBR_PACKED_TO_SIGN + 1));
+		branch->flags = lbr_decode_flags(format, from >> 56, to >> (LBR_PACKED_TO_SIGN + 1));
 		return true;
 	case LBR_LAYOUT_INFO:
-		branch->from = from;
-		branch->to = to;
-		branch->flags = lbr_decode_flags(format, info, info);
+		branch->flags = lbr_decode_flags(format, info.high >> 24, info.low);
 		return true;
 	default:
 		branch->from = sign_extend64(from, format->sign_bit);
 		branch->to = sign_extend64(to, format->sign_bit);
 		branch->flags = format->flags[from >> 56] |
-				(to & LBR_AMD_SPECULATIVE ? PERF_BR_SPEC_CORRECT_PATH :
-				 PERF_BR_NON_SPEC_CORRECT_PATH) << __builtin_ctzl(LBR_BRANCH_SPEC);
+				FIELD_PREP(LBR_BRANCH_SPEC, to & LBR_AMD_SPECULATIVE ?
+					   PERF_BR_SPEC_CORRECT_PATH : PERF_BR_NON_SPEC_CORRECT_PATH);
 		return (to & (LBR_AMD_VALID | LBR_AMD_ERRONEOUS)) == LBR_AMD_VALID;
 	}
 }

@@ -40,15 +40,21 @@ static __always_inline struct lbr_reading read_ring(struct lbr_branch *first, u3
 
 	/* Slots with nothing to show count too, so that the loop has a single test. */
 	for (; depth; depth--, slot = (slot + step) & mask) {
-		u64 from = lbr_rdmsr(from_msr + slot), to = lbr_rdmsr(to_msr + slot), extra = 0;
+		struct lbr_halves extra = {};
 
+		branch->from = lbr_rdmsr(from_msr + slot);
 		/* FROM alone would not do: the fault after a call through NULL comes from 0. */
-		if (unlikely(!from) && to <= MARKER_TO)
-			return (struct lbr_reading){ branch - first,
-						     to ? LBR_END_MARKER : LBR_END_EMPTY };
+		if (unlikely(!branch->from)) {
+			u64 to = lbr_rdmsr(to_msr + slot);
+
+			if (to <= MARKER_TO)
+				return (struct lbr_reading){ branch - first,
+							     to ? LBR_END_MARKER : LBR_END_EMPTY };
+		}
+		branch->to = lbr_rdmsr(to_msr + slot);
 		if (info && layout == LBR_LAYOUT_INFO)
-			extra = lbr_rdmsr(info_msr + slot);
-		if (!lbr_decode(&lbr_hw.format, layout, from, to, extra, branch))
+			extra = lbr_rdmsr_halves(info_msr + slot);
+		if (!lbr_decode(&lbr_hw.format, layout, branch, extra))
 			continue;
 		if (!info)
 			branch->flags = 0;
@@ -67,8 +73,10 @@ struct lbr_reading lbr_hw_read(struct lbr_branch *branch, union lbr_mode mode)
 	/* The loop is most of a capture's cost, so the usual cases each get their own. */
 	switch (lbr_hw.format.layout) {
 	case LBR_LAYOUT_INFO:
+		if (!mode.info && kernel)
+			return read_ring(branch, mode.depth, LBR_LAYOUT_INFO, false, true);
 		if (!mode.info)
-			return read_ring(branch, mode.depth, LBR_LAYOUT_INFO, false, kernel);
+			return read_ring(branch, mode.depth, LBR_LAYOUT_INFO, false, false);
 		if (kernel)
 			return read_ring(branch, mode.depth, LBR_LAYOUT_INFO, true, true);
 		return read_ring(branch, mode.depth, LBR_LAYOUT_INFO, true, false);

@@ -28,6 +28,16 @@ static __always_inline u64 lbr_rdmsr(u32 msr)
 	return __rdmsr(msr);
 }
 
+/* The same without joining the halves, which saves three instructions for each branch. */
+static __always_inline struct lbr_halves lbr_rdmsr_halves(u32 msr)
+{
+	struct lbr_halves value;
+
+	asm volatile("1: rdmsr\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR)
+		     : "=a"(value.low), "=d"(value.high) : "c"(msr));
+	return value;
+}
+
 static __always_inline void lbr_wrmsr(u32 msr, u64 value)
 {
 	native_wrmsr(msr, (u32)value, (u32)(value >> 32));

@@ -85,9 +85,15 @@ static int __init lbr_init(void)
 	err = lbr_crash_init();
 	if (err)
 		goto exit_death;
-	err = set_loaded(true);
+	err = lbr_threads_init();
 	if (err)
 		goto exit_crash;
+	err = lbr_sessions_init();
+	if (err)
+		goto exit_threads;
+	err = set_loaded(true);
+	if (err)
+		goto exit_sessions;
 	err = lbr_dev_register();
 	if (err)
 		goto disarm;
@@ -95,6 +101,10 @@ static int __init lbr_init(void)
 
 disarm:
 	set_loaded(false);
+exit_sessions:
+	lbr_sessions_exit();
+exit_threads:
+	lbr_threads_exit();
 exit_crash:
 	lbr_crash_exit();
 exit_death:
@@ -106,6 +116,8 @@ static void __exit lbr_exit(void)
 {
 	lbr_dev_unregister();
 	set_loaded(false);
+	lbr_sessions_exit();
+	lbr_threads_exit();
 	lbr_crash_exit();
 	lbr_death_exit();
 }

@@ -39,6 +39,9 @@ static noinline struct lbr_record *stash(enum stash_kind kind, u64 control, u64 
 	struct stash *stash = &raw_cpu_ptr(stashes)->of[kind];
 	struct lbr_record *record = &stash->full.record;
 
+	/* The kernel prints the oops before it tells us, and can fault again as it does. */
+	if (oops_in_progress && stash->task == current && kind != STASH_PANIC)
+		return NULL;
 	if (!lbr_cpu_enter()) {
 		stash->task = NULL;
 		return NULL;
@@ -60,21 +63,21 @@ static const char *const gap_text[] = {
 	[LBR_GAP_RESET] = "the hardware was stopped or cleared",
 };
 
-static void print(const char *level, const char *event, struct lbr_record *record,
-		  enum lbr_way_in entry, u64 ip)
+/* At the level of an oops's first line, so that it reaches the same consoles. */
+static void print(const char *event, struct lbr_record *record, enum lbr_way_in way, u64 ip)
 {
 	const struct lbr_branch *branch = lbr_record_branches(record);
 
-	lbr_record_trim(record, entry, ip, lbr_hw_sees_all(record->filter));
-	printk("%s" pr_fmt("%u branches before the %s, newest first (%u more lost to the capture):\n"),
-	       level, record->nr - record->skip, event, record->skip);
+	lbr_record_trim(record, way, ip, lbr_hw_sees_all(record->filter));
+	pr_alert("%u branches before the %s, newest first (%u more lost to the capture):\n",
+		 record->nr - record->skip, event, record->skip);
 	for (int i = record->skip; i < record->nr; i++)
-		printk("%s" pr_fmt("%3d %pS -> %pS\n"), level, record->skip - i,
-		       (void *)branch[i].from, (void *)branch[i].to);
+		pr_alert("%3d %pS -> %pS\n", record->skip - i, (void *)branch[i].from,
+			 (void *)branch[i].to);
 	if (record->gap)
-		printk("%s" pr_fmt("    gap: %s\n"), level, gap_text[record->gap]);
+		pr_alert("    gap: %s\n", gap_text[record->gap]);
 	else if (record->skip == record->nr)
-		printk("%s" pr_fmt("    the filter any_call,any_ret would reach further\n"), level);
+		pr_alert("    the filter any_call,any_ret would reach further\n");
 }
 
 static void lbr_capture_page_fault(void *data, unsigned long address, struct pt_regs *regs,
@@ -117,7 +120,7 @@ static void lbr_capture_panic(unsigned long ip, unsigned long parent, struct ftr
 	preempt_disable_notrace();
 	lbr_capture_end(capture);
 	if (record)
-		print(KERN_EMERG, "panic", record, LBR_BY_PROBE, ip);
+		print("panic", record, LBR_BY_PROBE, ip);
 	preempt_enable_notrace();
 }
 
@@ -142,29 +145,26 @@ static int on_die(struct notifier_block *block, unsigned long event, void *data)
 	/* Oopses take turns, under the kernel's die_lock. */
 	static struct stash copy;
 	struct die_args *args = data;
-	struct stash *stash = NULL;
+	struct stash *stash;
 
 	if (event != DIE_OOPS)
 		return NOTIFY_DONE;
-	/* The kernel does not set the number for every trap, so the address decides. */
+	/* The kernel does not set the trap's number for most oopses, so the address decides. */
 	stash = find_stash(STASH_BUG, args->regs->ip) ?:
 		find_stash(STASH_PAGE_FAULT, args->regs->ip);
-	if (args->trapnr != X86_TRAP_PF && args->trapnr != X86_TRAP_UD)
-		stash = NULL;
-	/* All other traps but a double fault have just been through fixup_exception(). */
-	if (!stash && args->trapnr != X86_TRAP_DF && args->trapnr != X86_TRAP_PF)
+	/* Every other trap but a double fault has just been through fixup_exception(). */
+	if (!stash && args->trapnr != X86_TRAP_DF)
 		stash = find_stash(STASH_TRAP, 0);
 	if (stash) {
 		copy = *stash;
 		/* Its own CPU may have begun to reuse it. */
 		smp_rmb();
 		if (cmpxchg(&stash->task, current, NULL) == current) {
-			print(KERN_DEFAULT, "oops", &copy.full.record, LBR_BY_TRAP,
-			      args->regs->ip);
+			print("oops", &copy.full.record, LBR_BY_TRAP, args->regs->ip);
 			return NOTIFY_DONE;
 		}
 	}
-	printk(KERN_DEFAULT pr_fmt("no branches were captured before this oops\n"));
+	pr_alert("no branches were captured before this oops\n");
 	return NOTIFY_DONE;
 }
 

@@ -28,6 +28,10 @@ static struct list_head sessions[] = {
 };
 
 static unsigned int nr_unprivileged, nr_privileged, nr_recorders;
+static bool hooked;
+
+/* Unhooking takes several RCU grace periods, which close() need not wait for. */
+static struct workqueue_struct *undertaker;
 
 static struct lbr_session *session_of(struct lbr_follower *follower)
 {
@@ -146,7 +150,6 @@ static void update_cpus(void)
 static int enlist(struct lbr_session *session)
 {
 	enum lbr_scope scope = session->follower.claim.scope;
-	bool first = !nr_privileged && !nr_unprivileged;
 	int err;
 
 	if (*count_of(session) == LBR_MAX_SESSIONS)
@@ -154,17 +157,15 @@ static int enlist(struct lbr_session *session)
 	err = check_admitted(session, LBR_SCOPE_MACHINE);
 	if (!err && scope == LBR_SCOPE_MACHINE)
 		err = check_admitted(session, LBR_SCOPE_ATTACHED);
-	if (!err && first)
+	if (!err && !hooked)
 		err = lbr_hooks_start();
 	if (err)
 		return err;
+	hooked = true;
 	if (is_recorder(session) && !nr_recorders) {
 		err = lbr_spares_alloc();
-		if (err) {
-			if (first)
-				lbr_hooks_stop();
+		if (err)
 			return err;
-		}
 	}
 	nr_recorders += is_recorder(session);
 	++*count_of(session);
@@ -183,8 +184,14 @@ static void delist(struct lbr_session *session)
 	--*count_of(session);
 	if (is_recorder(session) && !--nr_recorders)
 		lbr_spares_free();
-	if (!nr_privileged && !nr_unprivileged)
+}
+
+static void unhook_if_idle(void)
+{
+	if (hooked && !nr_privileged && !nr_unprivileged) {
 		lbr_hooks_stop();
+		hooked = false;
+	}
 }
 
 static int arm(struct lbr_session *session, const struct lbr_config *config)
@@ -243,6 +250,7 @@ int lbr_session_start(struct lbr_session *session, const struct lbr_config *conf
 	/* Pairs with lbr_session_started(). */
 	smp_store_release(&session->started, true);
 unlock:
+	unhook_if_idle();
 	mutex_unlock(&sessions_lock);
 	return err;
 }
@@ -261,22 +269,47 @@ struct lbr_session *lbr_session_alloc(void)
 	return session;
 }
 
+static void bury(struct work_struct *work)
+{
+	struct lbr_session *session = container_of(to_rcu_work(work), struct lbr_session, burial);
+
+	lbr_crashes_destroy(&session->crashes);
+	if (session->follower.mm)
+		mmdrop(session->follower.mm);
+	put_pid(session->owner);
+	put_pid_ns(session->ns);
+	kfree(session);
+
+	mutex_lock(&sessions_lock);
+	unhook_if_idle();
+	mutex_unlock(&sessions_lock);
+}
+
 void lbr_session_free(struct lbr_session *session)
 {
-	if (session->started) {
-		mutex_lock(&sessions_lock);
-		disarm(session);
-		delist(session);
-		mutex_unlock(&sessions_lock);
-		synchronize_rcu();
-
-		lbr_crashes_destroy(&session->crashes);
-		if (session->follower.mm)
-			mmdrop(session->follower.mm);
-		put_pid(session->owner);
-		put_pid_ns(session->ns);
+	if (!session->started) {
+		kfree(session);
+		return;
 	}
-	kfree(session);
+	mutex_lock(&sessions_lock);
+	disarm(session);
+	delist(session);
+	mutex_unlock(&sessions_lock);
+	INIT_RCU_WORK(&session->burial, bury);
+	queue_rcu_work(undertaker, &session->burial);
+}
+
+int lbr_sessions_init(void)
+{
+	undertaker = alloc_workqueue("lbr_close", WQ_UNBOUND, 0);
+	return undertaker ? 0 : -ENOMEM;
+}
+
+/* After the last lbr_session_free(). */
+void lbr_sessions_exit(void)
+{
+	rcu_barrier();
+	destroy_workqueue(undertaker);
 }
 
 static struct task_struct *find_task(struct lbr_session *session, pid_t tid)

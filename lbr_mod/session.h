@@ -4,6 +4,7 @@
 #define LBR_SESSION_H
 
 #include <linux/mutex.h>
+#include <linux/workqueue.h>
 
 #include "crash.h"
 #include "record.h"
@@ -23,7 +24,11 @@ struct lbr_session {
 	struct mutex read_lock;
 	struct lbr_crashes crashes;
 	struct lbr_probe probe;
+	struct rcu_work burial;
 };
+
+int lbr_sessions_init(void);
+void lbr_sessions_exit(void);
 
 struct lbr_session *lbr_session_alloc(void);
 void lbr_session_free(struct lbr_session *session);

@@ -67,8 +67,9 @@ static __always_inline void lbr_stream_commit(struct lbr_stream *stream)
 {
 	struct lbr_ring *ring = raw_cpu_ptr(stream->rings);
 
-	/* The record comes before the head, and that before @waiting: see lbr_stream_poll(). */
+	/* The record comes before the head; pairs with the reader's acquire. */
 	smp_wmb();
+	/* And the head before @waiting; pairs with lbr_stream_poll(). */
 	smp_store_mb(ring->head, ring->head + 1);
 	/* We may be inside the scheduler, or an NMI. */
 	if (READ_ONCE(stream->waiting) && xchg(&stream->waiting, 0))

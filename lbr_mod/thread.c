@@ -13,6 +13,31 @@ DEFINE_HASHTABLE(lbr_threads, LBR_THREAD_HASH_BITS);
 /* Nests inside a task's signal lock, and outside a trail's. */
 static DEFINE_SPINLOCK(threads_lock);
 
+static struct kmem_cache *thread_cache;
+
+int lbr_threads_init(void)
+{
+	thread_cache = KMEM_CACHE(lbr_thread, SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN);
+	return thread_cache ? 0 : -ENOMEM;
+}
+
+void lbr_threads_exit(void)
+{
+	rcu_barrier();
+	kmem_cache_destroy(thread_cache);
+}
+
+static void thread_free(struct lbr_thread *thread)
+{
+	if (thread)
+		kmem_cache_free(thread_cache, thread);
+}
+
+static void thread_free_rcu(struct rcu_head *rcu)
+{
+	thread_free(container_of(rcu, struct lbr_thread, rcu));
+}
+
 static bool is_privileged(const struct lbr_follower *follower)
 {
 	return follower->claim.mode.rank != LBR_RANK_UNPRIVILEGED;
@@ -35,7 +60,7 @@ static void update_mode(struct lbr_thread *thread)
 	WRITE_ONCE(thread->mode.word, mode.word);
 	if (!mode.filter) {
 		hash_del_rcu(&thread->node);
-		kfree_rcu(thread, rcu);
+		call_rcu(&thread->rcu, thread_free_rcu);
 	}
 }
 
@@ -70,7 +95,7 @@ static void revoke(struct lbr_thread *thread, int i)
 
 static struct lbr_thread *thread_alloc(struct task_struct *task, gfp_t gfp)
 {
-	struct lbr_thread *thread = kzalloc(sizeof(*thread), gfp | __GFP_ACCOUNT);
+	struct lbr_thread *thread = kmem_cache_zalloc(thread_cache, gfp);
 
 	if (thread) {
 		thread->task = task;
@@ -135,7 +160,7 @@ int lbr_thread_attach(struct lbr_follower *follower, struct task_struct *task, u
 	spin_lock_irq(&threads_lock);
 	err = follow(follower, task, inherit, &fresh, holder);
 	spin_unlock_irq(&threads_lock);
-	kfree(fresh);
+	thread_free(fresh);
 	return err;
 }
 
@@ -217,8 +242,7 @@ static bool current_is_followed(void)
 }
 
 /* Calls @visit, under the lock, for each follower of the current thread. */
-static void for_each_follower(void (*visit)(struct lbr_thread *thread, int i, void *data),
-			      void *data)
+static void visit_followers(void (*visit)(struct lbr_thread *thread, int i, void *data), void *data)
 {
 	struct lbr_thread *thread;
 	unsigned long flags;
@@ -253,13 +277,13 @@ static void pass_on(struct lbr_thread *parent, int i, void *data)
 		fresh = thread_alloc(child, GFP_ATOMIC | __GFP_NOWARN);
 	if (follow(follower, child, parent->inherit[i] | LBR_ATTACH_THREADS, &fresh, NULL))
 		WRITE_ONCE(follower->missed, follower->missed + 1);
-	kfree(fresh);
+	thread_free(fresh);
 }
 
 /* Called in the parent, before @child first runs. */
 void lbr_thread_fork(struct task_struct *child)
 {
-	for_each_follower(pass_on, child);
+	visit_followers(pass_on, child);
 }
 
 static void review(struct lbr_thread *thread, int i, void *data)
@@ -274,7 +298,7 @@ static void review(struct lbr_thread *thread, int i, void *data)
 /* @secure: the new program has privileges that the old one lacked. */
 void lbr_thread_exec(bool secure)
 {
-	for_each_follower(review, &secure);
+	visit_followers(review, &secure);
 }
 
 static void part(struct lbr_thread *thread, int i, void *data)
@@ -286,5 +310,5 @@ void lbr_thread_exit(void)
 {
 	/* Between setting PF_EXITING and looking in the table; see follow(). */
 	smp_mb();
-	for_each_follower(part, NULL);
+	visit_followers(part, NULL);
 }

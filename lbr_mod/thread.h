@@ -35,9 +35,11 @@ struct lbr_thread {
 	struct task_struct *task;	/* no reference: the thread is dropped as it exits */
 	union lbr_mode mode;		/* of all its followers together */
 	struct lbr_follower *followers[LBR_MAX_FOLLOWERS];
-	struct lbr_link links[LBR_MAX_FOLLOWERS];
+	union {
+		struct lbr_link links[LBR_MAX_FOLLOWERS];
+		struct rcu_head rcu;	/* after the last has gone */
+	};
 	u16 inherit[LBR_MAX_FOLLOWERS];	/* LBR_ATTACH_* */
-	struct rcu_head rcu;
 	struct lbr_trail trail;
 };
 
@@ -68,6 +70,9 @@ static __always_inline bool lbr_follows(const struct lbr_follower *follower,
 {
 	return lbr_thread_index(lbr_thread_find(task), follower) >= 0;
 }
+
+int lbr_threads_init(void);
+void lbr_threads_exit(void);
 
 bool lbr_follower_may_see(const struct lbr_follower *follower, struct task_struct *task);
 void lbr_follower_revoke(struct lbr_follower *follower, struct task_struct *task);

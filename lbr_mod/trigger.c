@@ -5,7 +5,10 @@
  * function entry uses a bare ftrace_ops, whose trampoline calls us directly.
  */
 #include <linux/ctype.h>
+#include <linux/delay.h>
 #include <linux/module.h>
+#include <linux/uaccess.h>
+#include <asm/text-patching.h>
 
 #include "cpu.h"
 #include "record.h"
@@ -13,6 +16,9 @@
 
 /* Calls that may be on their way to a probed return at once, besides those on a CPU. */
 #define SLEEPING_CALLS	1024
+
+#define JUMP_WAIT_MS	1000
+#define JUMP_POLL_MS	20
 
 /* Where a function returns to while a kretprobe is on it. */
 static unsigned long return_trampoline;
@@ -170,6 +176,21 @@ static void unregister(struct lbr_probe *probe)
 		unregister_kretprobe(&probe->kretprobe);
 }
 
+/*
+ * A kprobe begins as an int3, whose handling overwrites the whole ring. Where it
+ * can, the kernel turns it into a jump a little later.
+ */
+static void wait_for_jump(const struct kprobe *kprobe)
+{
+	for (int waited = 0; waited < JUMP_WAIT_MS; waited += JUMP_POLL_MS) {
+		u8 opcode;
+
+		if (copy_from_kernel_nofault(&opcode, kprobe->addr, 1) || opcode != INT3_INSN_OPCODE)
+			return;
+		msleep(JUMP_POLL_MS);
+	}
+}
+
 static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *config)
 {
 	struct kprobe where = {
@@ -201,6 +222,8 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 								       enable_kprobe(kprobe);
 	if (err)
 		unregister(probe);
+	else
+		wait_for_jump(kprobe);
 	return err;
 }
 

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/fs.h>
 
-static_assert(sizeof(&file_user_inode));
+static_assert(__same_type(&file_user_inode, &file_user_inode));

@@ -2,4 +2,4 @@
 #include <linux/kernel.h>
 #include <asm/msr.h>
 
-static_assert(sizeof(&rdmsrq_safe));
+static_assert(__same_type(&rdmsrq_safe, &rdmsrq_safe));

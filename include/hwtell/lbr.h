@@ -98,7 +98,8 @@ const struct lbr_record *hwtell_lbr_next(const void *buffer, size_t size,
 					 const struct lbr_record *previous);
 
 /* All @record->nr branches, newest first. The first @record->skip are the capture's own. */
-static inline const struct perf_branch_entry *hwtell_lbr_branches(const struct lbr_record *record)
+static inline
+const struct perf_branch_entry *hwtell_lbr_branches(const struct lbr_record *record)
 {
 	return (const struct perf_branch_entry *)(record + 1);
 }

@@ -96,10 +96,10 @@ static const struct {
 	const char *text;
 } errors[] = {
 	{ ENODEV, "lbr_mod is not loaded; run modprobe lbr_mod as root" },
-	{ EACCES, "not permitted; " LBR_DEVICE " is for the group hwtell, and the kernel or the "
-		  "whole machine needs root or CAP_PERFMON, and no lockdown" },
-	{ EPERM, "no right to trace that process; it must be yours, not set-ID and allowed by "
-		 "kernel.yama.ptrace_scope, or else use root" },
+	{ EACCES,
+	  "not permitted; /dev/lbr is for the group hwtell, and the kernel or the whole machine needs root or CAP_PERFMON, and no lockdown" },
+	{ EPERM,
+	  "no right to trace that process; it must be yours, not set-ID and allowed by kernel.yama.ptrace_scope, or else use root" },
 	{ EBUSY, "another session records with a different filter; end it, or use its filter" },
 	{ EADDRINUSE, "Intel PT or BTS is in use, and excludes LBR on this CPU; end that trace" },
 	{ EUSERS, "too many sessions, on that thread or on the machine; end one" },
@@ -107,18 +107,16 @@ static const struct {
 	{ ENOTCONN, "the session has not been started; call hwtell_lbr_start() first" },
 	{ ESRCH, "no such thread, or it is not attached; check that it is still running" },
 	{ ENXIO, "the kernel has no such function; it may be inlined, so look in /proc/kallsyms" },
-	{ ENOTUNIQ, "several kernel functions have that name; write MODULE:NAME, or trace its "
-		    "entry, which covers them all" },
+	{ ENOTUNIQ,
+	  "several kernel functions have that name; write MODULE:NAME, or trace its entry, which covers them all" },
 	{ EILSEQ, "that place cannot be probed; choose the start of an instruction, or a caller" },
-	{ EOPNOTSUPP, "the hardware lacks that filter, or the kernel that kind of probe; use "
-		      "another" },
-	{ ERANGE, "past a limit; use a depth up to 32, a buffer up to 16384 and an offset up to "
-		  "65535" },
+	{ EOPNOTSUPP, "the hardware lacks that filter, or the kernel that kind of probe; use another" },
+	{ ERANGE, "past a limit; use a depth up to 32, a buffer up to 16384 and an offset up to 65535" },
 	{ EMSGSIZE, "the buffer is too small for a record; use LBR_MAX_RECORD bytes" },
 	{ EINVAL, "unknown or contradictory settings; see lbr(4)" },
 	{ E2BIG, "lbr_mod is older than this program; load the current module" },
-	{ ENOTTY, "that is not a session, or lbr_mod is older than this program; use "
-		  "hwtell_lbr_open(), and the current module" },
+	{ ENOTTY,
+	  "that is not a session, or lbr_mod is older than this program; use hwtell_lbr_open(), and the current module" },
 };
 
 const char *hwtell_lbr_strerror(int error)

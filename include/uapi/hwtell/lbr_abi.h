@@ -112,6 +112,7 @@ struct lbr_config {
 /*
  * An unprivileged session loses a thread that executes a set-ID or unreadable
  * program, or becomes undumpable, unless it is of the process that started it.
+ * A request that fails may have attached some of a process's threads.
  */
 struct lbr_attach {
 	__s32 tid;		/* 0 for the caller */
@@ -289,7 +290,7 @@ struct lbr_map {
  * ENOTCONN	the session has not been started
  * ESRCH	no such thread, or it is not attached
  * ENXIO	no such kernel function
- * ENOTUNIQ	several kernel functions have that name
+ * ENOTUNIQ	from the library: several kernel functions have that name
  * EILSEQ	that place cannot be probed, or is not the start of an instruction
  * EMSGSIZE	the buffer is too small for the record
  */
