@@ -21,6 +21,7 @@
 
 #include <hwtell/lbr.h>
 
+#include "kmod/target.h"
 #include "kselftest_harness.h"
 
 #define USER		PERF_SAMPLE_BRANCH_USER
@@ -30,13 +31,6 @@
 #define CALLS		(PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN)
 #define FAMILY		(LBR_ATTACH_THREADS | LBR_ATTACH_CHILDREN)
 #define MEMBER		1000
-
-/* The harness allows 30 seconds, which a busy host or a debug kernel can use up. */
-#define USE_CASES								\
-	FIXTURE(lbr) {};							\
-	FIXTURE_SETUP(lbr) {}							\
-	FIXTURE_TEARDOWN(lbr) {}
-#define CASE(name) TEST_F_TIMEOUT(lbr, name, 900)
 
 /* For set-up, also in a child, where the harness's assertions do not reach. */
 #define MUST(call) ({								\
@@ -258,26 +252,50 @@ static inline int shell(const char *command)
 	return system(command);	/* NOLINT(cert-env33-c): the commands are constants */
 }
 
+static inline void ask_target(enum target_command command, long arg)
+{
+	static int target;
+
+	if (!target)
+		target = MUST(open(TARGET_PATH, O_RDONLY | O_CLOEXEC));
+	MUST(ioctl(target, command, arg));
+}
+
 static inline bool on_debug_kernel(void)
 {
 	return getenv("HWTELL_SLOW");
+}
+
+/* A child that was killed with its parent may not have closed the device yet. */
+static inline int unload(const char *module)
+{
+	for (int tries = 0; syscall(SYS_delete_module, module, O_NONBLOCK); tries++) {
+		if (errno != EWOULDBLOCK || tries == 600)
+			return -1;
+		usleep(100000);
+	}
+	return 0;
 }
 
 /* Runs the cases with the module loaded and its device as udev would make it. */
 static inline int run_cases(int argc, char **argv)
 {
 	bool was_loaded = !access(LBR_DEVICE, F_OK);
+	pid_t harness;
 	int result;
 
-	if (!was_loaded && shell("modprobe lbr_mod"))
-		errx(1, "cannot load lbr_mod");
+	if (shell("modprobe -a lbr_mod lbr_target"))
+		errx(1, "cannot load the modules");
 	MUST(chown(LBR_DEVICE, 0, getgrnam("hwtell")->gr_gid));
 	MUST(chmod(LBR_DEVICE, 0660));
-	result = test_harness_run(argc, argv);
-	/* A child that was killed with its parent may not have closed the device yet. */
-	if (!was_loaded && shell("for i in $(seq 100); do rmmod lbr_mod && exit; sleep .1; done; false"))
-		errx(1, "cannot unload lbr_mod");
-	return result;
+	/* The harness ends by exiting. */
+	harness = MUST(fork());
+	if (!harness)
+		exit(test_harness_run(argc, argv));
+	result = reap(harness);
+	if (unload("lbr_target") || (!was_loaded && unload("lbr_mod")))
+		err(1, "cannot unload the modules");
+	return !!result;
 }
 
 #endif

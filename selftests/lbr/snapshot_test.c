@@ -6,9 +6,7 @@
 #include <sys/user.h>
 
 #include "../../lab/model/guest.h"
-#include "device.h"
-
-USE_CASES
+#include "cases.h"
 
 static struct hwtell_lbr_history history;
 static const struct lbr_record *const record = &history.record;
@@ -19,16 +17,16 @@ static int *step;
 void kinds(void);
 extern const char k_call[], k_cond[], k_jump[], k_ind_jump[], k_ind_call[], k_leaf[], k_ret[];
 asm(".pushsection .text\n"
-    "kinds:	lea 3f(%rip), %rax; lea k_leaf(%rip), %rdx; cmp %eax, %eax\n"
-    "k_call:	call k_leaf\n"
-    "k_cond:	je k_jump; nop\n"
-    "k_jump:	jmp k_ind_jump; nop\n"
-    "k_ind_jump: jmp *%rax; nop\n"
-    "3:\n"
-    "k_ind_call: call *%rdx\n"
-    "k_ret:	ret\n"
-    "k_leaf:	ret\n"
-    ".popsection");
+	"kinds:	lea 3f(%rip), %rax; lea k_leaf(%rip), %rdx; cmp %eax, %eax\n"
+	"k_call:	call k_leaf\n"
+	"k_cond:	je k_jump; nop\n"
+	"k_jump:	jmp k_ind_jump; nop\n"
+	"k_ind_jump: jmp *%rax; nop\n"
+	"3:\n"
+	"k_ind_call: call *%rdx\n"
+	"k_ret:	ret\n"
+	"k_leaf:	ret\n"
+	".popsection");
 
 CASE(equals_the_known_sequence)
 {

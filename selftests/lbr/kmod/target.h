@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ioctls of /dev/lbr_target. Each but the last two takes TARGET_HOPS known jumps first. */
+#ifndef LBR_TARGET_H
+#define LBR_TARGET_H
+
+#define TARGET_PATH	"/dev/lbr_target"
+#define TARGET_HOPS	4
+
+enum target_command {
+	TARGET_CALL = 0x7400,	/* then calls lbr_target_entry() */
+	TARGET_RETURN,		/* in lbr_target_value(), which then returns the argument */
+	TARGET_PAGE_FAULT,
+	TARGET_GP,
+	TARGET_BUG,
+	TARGET_PANIC,
+	TARGET_WHERE,		/* fills in struct target_places */
+	TARGET_CLOBBER,		/* writes 0 to the MSR in the argument */
+};
+
+struct target_places {
+	unsigned long hops_end;		/* of the last command */
+	unsigned long value;		/* lbr_target_value() */
+};
+
+#endif
