@@ -1,0 +1,171 @@
+lbr(4)
+
+# NAME
+
+lbr - the CPU's last taken branches, for any thread, crash, kernel function or oops
+
+# SYNOPSIS
+
+```
+#include <hwtell/lbr_abi.h>
+
+int lbr = open("/dev/lbr", O_RDONLY | O_CLOEXEC);
+```
+
+# DESCRIPTION
+
+The module lbr_mod drives Intel's LBR (Sandy Bridge and later), Intel's Arch LBR and AMD's LbrExtV2.
+Each open file of /dev/lbr is one session, which ends when the file is closed. *hwtell_lbr*(3) wraps
+the calls, and the header describes every field.
+
+A session is _privileged_ if its starter has CAP_PERFMON and the kernel is not in confidentiality
+lockdown. The kernel's branches, every trigger and the whole machine need that. A privileged session
+that asks for crashes sees the registers and the top of the stack of each process that crashes.
+
+Process and thread IDs are those of the starter's PID namespace.
+
+# IOCTLS
+
+An ioctl's number carries the size of its structure, and structures grow only at their end. Input
+that the module does not know must be zero, and output that it does not know is zeroed.
+
+*LBR_IOC_INFO* (struct lbr_info)
+	The kind of hardware, its depth, its filters and the fields of a branch that it fills in.
+
+*LBR_IOC_START* (struct lbr_config)
+	Sets the session's scope, filter and trigger, once. _filter_ takes perf's PERF_SAMPLE_BRANCH_\*
+	bits USER, KERNEL, ANY, ANY_CALL, ANY_RETURN, CALL, IND_CALL, IND_JUMP and COND. The scope is the
+	attached threads or the machine; the machine needs a trigger or LBR_START_CRASHES.
+
+*LBR_IOC_ATTACH* (struct lbr_attach)
+	Follows a thread; with LBR_ATTACH_THREADS, all of its process; with LBR_ATTACH_CHILDREN, the
+	processes that it forks from now on. For another process, an unprivileged session passes an open
+	/proc/PID/mem as proof that it may trace it. It loses a thread that executes a set-ID or
+	unreadable program, or is undumpable when it forks, crashes or is looked at. A call that fails
+	may have attached some of a process's threads.
+
+*LBR_IOC_SNAPSHOT* (struct lbr_snapshot)
+	One record of an attached thread. A thread that is running gets one interrupt. A thread that has
+	not run since it was attached has no branches, but its record says where it is.
+
+*LBR_IOC_STATUS* (struct lbr_status)
+	Counts of lost records and of threads, and the session behind the last EBUSY.
+
+# TRIGGERS
+
+*LBR_TRIGGER_FUNCTION*
+	A record each time a thread in scope reaches _symbol_ + _offset_. At offset 0 this uses ftrace,
+	and covers every function of that name. Elsewhere it uses a kprobe; one that the kernel cannot
+	turn into a jump spends the whole ring on itself unless the filter is narrower than ANY.
+
+*LBR_TRIGGER_RETURN*
+	A record each time _symbol_ returns a value from _ret_min_ to _ret_max_. About 1,024 calls can be
+	under way at once, and more count as lost. After a short function, the record also shows the
+	kprobe at its entry.
+
+*LBR_TRIGGER_OOPS*
+	A kernel page fault, #GP, BUG or panic prints its branches in the kernel log. The module's
+	parameter *oops* does the same with no process: *modprobe lbr_mod oops=1*, or write Y or N to
+	/sys/module/lbr_mod/parameters/oops.
+
+# RECORDS
+
+*read*(2) returns whole records, oldest first, and *poll*(2) tells when there is one. Both show the
+end of the file once the last attached thread has gone. A crash can be read by the time *wait*(2)
+reports it.
+
+A record is a struct lbr_record, then _nr_ struct perf_branch_entry, newest first, then sections.
+The first _skip_ branches were spent on reaching the capture. The others are consecutive, and end
+at the event; _gap_ says why they go no further back.
+
+A crash is the delivery of a core-dumping signal that has no handler. Its sections hold the signal
+and registers, up to 4,096 bytes of stack, up to 128 mappings, and the earlier fault if a handler was
+dealing with one.
+
+# SHARING
+
+perf always gets the hardware. While it has it, records have no branches and the gap LBR_GAP_PERF.
+The module takes it back at the next context switch or snapshot, or at the first timer tick after
+10 ms. A thread is not recorded while it is a KVM vCPU.
+
+Sessions with the same filter share a thread. With different filters, a privileged session displaces
+an unprivileged one, and a function or return trigger displaces a machine-wide session for crashes;
+the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer gets EBUSY.
+
+# LIMITS
+
+[[ *What*
+:< *Limit*
+|  branches in a record
+:  32, or 16 before Skylake and on AMD
+|  sessions
+:  1,024 unprivileged and 1,024 privileged
+|  sessions on one thread
+:  4, of which 3 may be unprivileged
+|  unread crashes of a session
+:  64
+|  unread trigger records of a session, on each CPU
+:  256 by default, at most 16,384
+|  offset in a function
+:  65,535
+
+# ERRORS
+
+Loading fails with *ENODEV*, and one line in the kernel log, if there is no such hardware, if it
+fails the module's check against known branches, if perf is using it on every CPU, or on a
+PREEMPT_RT kernel.
+
+*E2BIG*
+	A field that this module does not know is set.
+
+*EACCES*
+	The request needs privilege.
+
+*EADDRINUSE*
+	Intel PT or BTS is in use, and excludes LBR on this CPU.
+
+*EAGAIN*
+	There is no record yet, and the file is non-blocking.
+
+*EALREADY*
+	The session has been started before.
+
+*EBUSY*
+	A session with another filter is in the way. LBR_IOC_STATUS names it.
+
+*EFAULT*, *EINTR*, *ENOMEM*, *ENOTTY*
+	As usual.
+
+*EILSEQ*
+	That place cannot be probed, or is not the start of an instruction.
+
+*EINVAL*
+	An unknown flag, a structure that is too short, or fields that do not go together.
+
+*EMSGSIZE*
+	The buffer is too small for the record. LBR_MAX_RECORD bytes always do.
+
+*ENOTCONN*
+	The session has not been started.
+
+*ENXIO*
+	The kernel has no such function.
+
+*EOPNOTSUPP*
+	The hardware lacks the filter, or the kernel a hook that the session needs.
+
+*EPERM*
+	There is no proof of the right to trace the thread, or that right was lost.
+
+*ERANGE*
+	_depth_, _buffer_ or _offset_ is past its limit.
+
+*ESRCH*
+	There is no such thread, or it is not attached.
+
+*EUSERS*
+	There are too many sessions, on the thread or on the machine.
+
+# SEE ALSO
+
+*hwtell-lbr*(1), *hwtell_lbr*(3), *perf_event_open*(2)
