@@ -65,7 +65,7 @@ root. *show* needs nothing.
 *-j*, *--filter* _list_
 	The branches to record, by perf's names: *any*, *any_call*, *any_ret*, *call*, *ind_call*,
 	*ind_jmp*, *cond*; in user code (*u*) or the kernel (*k*). The default is *any,u*, or *any,k*
-	for *func* and *syscall*.
+	for *func* and *syscall*. With a ring of 16 entries, *syscall* and *func --ret* use *cond,k*.
 
 *--depth* _n_
 	Keep at most _n_ branches, from 1 to 32.

@@ -14,7 +14,7 @@ record() {
 	guest "grep ' _stext$' /proc/kallsyms >first.stext
 		hwtell lbr run -o crash.lbr $built/selftests/lbr/cli_victim faults_twice 2>crash.txt
 		hwtell lbr syscall rt_sigaction -o kernel.lbr $built/selftests/lbr/cli_victim fails_three_ways >kernel.txt
-		hwtell lbr func stream_open -o module.lbr -- sh -c ': </dev/lbr' >module.txt" &&
+		hwtell lbr func stream_open -o module.lbr -- sh -c ': </dev/lbr; : </dev/lbr' >module.txt" &&
 		grep -q ^Then: crash.txt && grep -q ^Decided: kernel.txt && grep -q '\.c:[0-9]' module.txt
 }
 

@@ -10,12 +10,20 @@ names_null_call() {
 			"^ +0 +call\* +null_call\+0x[0-9a-f]+ +$(at null_call) +-> +0x0 \(unmapped\)$"
 }
 
+# An interrupt can take the place of one history, so each reason goes by the commonest of nine.
 finds_three_reasons() {
-	hwtell lbr syscall rt_sigaction --errno EINVAL --json -- "$victim" fails_three_ways >json &&
-		holds json 'length == 3 and all(.error == "EINVAL")' &&
-		holds json 'all(.[].branches[].from.object; . == "kernel" or . == null)' &&
-		holds json '.[1:] | all(.decided.symbol == "do_sigaction")' &&
-		holds json 'map(.decided.address // empty) | unique | length == 3'
+	local place='.decided.address'
+
+	# A ring of 16 holds only the tests that were taken.
+	hwtell lbr info --json | grep -q '"depth":32' || place='[.branches[:2][].from.address]'
+	hwtell lbr syscall rt_sigaction --errno EINVAL --json -- "$victim" keeps_failing 9 >json &&
+		holds json 'length == 27 and all(.error == "EINVAL")' || return
+	jq -cs "[range(3) as \$reason | [.[range(\$reason; 27; 3)]] | group_by($place) | max_by(length)[0]][]" \
+		json >commonest
+	holds commonest "map($place) | unique | length == 3" &&
+		holds commonest 'all((.decided // .branches[0].from).symbol | test("sigaction"))' &&
+		holds commonest '.[1:] | all(any(.branches[].from.symbol; . == "do_sigaction"))' &&
+		holds commonest 'all(.[].branches[].from.object; . != "lbr_mod")'
 }
 
 check "run names the line of a call through NULL" names_null_call

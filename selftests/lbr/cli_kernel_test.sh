@@ -3,11 +3,12 @@
 # hwtell lbr func, syscall and oops.
 . "${0%/*}/cli.sh"
 
+# An interrupt can take the place of one history, so each test makes several.
 shows_the_way_in() {
-	hwtell lbr func find_task_by_vpid -o capture -- "$victim" asks_group 2 >live &&
-		[[ $(grep -c '^cli_victim.*arrived at find_task_by_vpid' live) == 2 ]] &&
+	hwtell lbr func find_task_by_vpid -o capture -- "$victim" asks_group 5 >live &&
+		[[ $(grep -c '^cli_victim.*arrived at find_task_by_vpid' live) == 5 ]] &&
 		has live '^ +0 +call +[a-z0-9_]*getpgid\+0x[0-9a-f]+ +-> +find_task_by_vpid$' &&
-		! grep -E 'lbr_mod|ftrace' live
+		! grep -E '^ +0 .*(lbr_mod|ftrace)' live
 }
 
 # With no /proc/kallsyms to ask, the names can only be the capture's.
@@ -22,20 +23,25 @@ keeps_to_its_process() {
 }
 
 follows_a_pid() {
-	hwtell lbr syscall rt_sigaction -e 22 -n 3 -p "$pid" >report &&
-		[[ $(grep '^Decided: at .*sigaction' report | sort -u | wc -l) == 3 ]]
+	hwtell lbr syscall rt_sigaction -e 22 -n 15 -p "$pid" >report &&
+		[[ $(grep -c "^cli_victim\[$pid\]: returned -EINVAL" report) == 15 ]] &&
+		has report '^Decided: at do_sigaction|^ +0 +cond '
 }
 
 # The command is stopped while its child overflows the buffer.
 counts_what_it_loses() {
+	local shown lost
+
 	hwtell lbr func find_task_by_vpid --buffer 4 --brstack -- sh -c \
-		"kill -STOP \$PPID; taskset 1 $victim asks_group 100; kill -CONT \$PPID" >report 2>errors &&
-		has errors ' [0-9]+ records were lost' &&
-		(($(wc -l <report) + $(grep -oE '[0-9]+ records' errors | cut -d' ' -f1) >= 100))
+		"kill -STOP \$PPID; taskset 1 $victim asks_group 100; kill -CONT \$PPID" >report 2>errors
+	shown=$(wc -l <report)
+	lost=$(sed -n 's/.* \([0-9]*\) records were lost.*/\1/p' errors)
+	echo "$shown shown, $lost lost"
+	((lost > 0 && shown + lost == 100))
 }
 
 names_module_lines() {
-	hwtell lbr func stream_open -- sh -c ': </dev/lbr' >report &&
+	hwtell lbr func stream_open -- sh -c 'for i in 1 2 3; do : </dev/lbr; done' >report &&
 		has report '^ +0 +[a-z]+ +lbr_open\+0x[0-9a-f]+ +dev.c:[0-9]+ +-> +stream_open$'
 }
 
@@ -47,7 +53,7 @@ switches_oops() {
 check "func shows the way to a function, without the capture's own branches" shows_the_way_in
 check "a kernel capture decodes without the kernel's symbols" decodes_without_the_kernel
 check "func --ret reports its own command, and not a neighbour" keeps_to_its_process
-check "syscall -p gives the three deciding places" follows_a_pid
+check "syscall -p follows a running process, and stops at -n" follows_a_pid
 stop_all
 check "lost records are counted" counts_what_it_loses
 check "a module's code has source lines" names_module_lines

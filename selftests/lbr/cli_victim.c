@@ -225,7 +225,7 @@ static APART void fails_three_ways(void)
 
 static APART void keeps_failing(void)
 {
-	for (;;) {
+	for (long n = argument ? strtol(argument, NULL, 0) : -1; n; n--) {
 		fails_three_ways();
 		usleep(10000);
 	}

@@ -7,7 +7,12 @@ bin=$HWTELL_BIN/selftests/lbr
 dir=$(mktemp -d)
 # perf would spend most of its time on kernel symbols, which nothing here needs.
 mount --bind /dev/null /proc/kallsyms
-trap 'umount /proc/kallsyms; rm -rf "$dir"' EXIT
+# On a slow host the kernel would find sampling too costly, and throttle it.
+limit=/proc/sys/kernel/perf_cpu_time_max_percent
+percent=$(<"$limit")
+echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
+echo 0 >"$limit"
+trap 'echo "$percent" >"$limit"; umount /proc/kallsyms; rm -rf "$dir"' EXIT
 
 record() {
 	perf record -q -e instructions:u -c 20011 -j any,u,save_type --synth=no --no-buildid \

@@ -104,6 +104,9 @@ struct insn {
 bool insn_decode(const void *code, size_t size, uint64_t address, bool is_32bit, struct insn *insn);
 bool insn_at(const struct event *event, uint64_t address, struct insn *insn);
 
+/* trim.c */
+void trim_return_probe(struct event *event, const char *probed);
+
 /* decide.c */
 uint64_t deciding_branch(const struct lbr_record *record);
 

@@ -8,8 +8,6 @@
 #include "cli.h"
 #include "event.h"
 
-#define ENTRY_HOOK_END 9	/* ENDBR and a call */
-
 /* Overlay file systems put a number of their own in an inode number's top bits. */
 static struct image *open_if_inode(const char *path, const char *name, uint64_t inode)
 {
@@ -156,34 +154,6 @@ static void complete(struct event *event, const struct lbr_record *record, uint3
 		classify(event, &history[i], features);
 }
 
-/* At or just after the call that ftrace puts at the start of @function. */
-static bool is_entry_hook(const struct event *event, uint64_t address, const char *function)
-{
-	const struct mapping *mapping = event_mapping(event, address);
-
-	return mapping && address - mapping->start <= ENTRY_HOOK_END &&
-	       !strcmp(mapping->symbol, function);
-}
-
-/* To catch a return, the kernel takes a detour at the function's start. That is ours too. */
-static void drop_entry_detour(struct event *event, const char *function)
-{
-	struct perf_branch_entry *history = (struct perf_branch_entry *)history_of(event->record);
-	int length = history_length(event->record), back = 0, away;
-
-	while (back < length && !(history[back].type == PERF_BR_RET &&
-				  is_entry_hook(event, history[back].to, function)))
-		back++;
-	for (away = back; away < length;)
-		if (is_entry_hook(event, history[away++].from, function))
-			break;
-	if (event->record->size != sizeof(*event->record) + event->record->nr * sizeof(*history))
-		return;		/* sections follow, which would have to move */
-	memmove(&history[back], &history[away], (length - away) * sizeof(*history));
-	event->record->nr -= away - back;
-	event->record->size -= (away - back) * sizeof(*history);
-}
-
 void event_from_machine(struct event *event, const struct lbr_record *record, uint32_t features,
 			const char *probed)
 {
@@ -199,7 +169,7 @@ void event_from_machine(struct event *event, const struct lbr_record *record, ui
 	if (fault)
 		complete(event, fault, features);
 	if (record->type == LBR_RECORD_RETURN) {
-		drop_entry_detour(event, strchr(probed, ':') ? strchr(probed, ':') + 1 : probed);
+		trim_return_probe(event, probed);
 		event->decided = deciding_branch(event->record);
 	}
 }

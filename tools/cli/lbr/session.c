@@ -68,6 +68,10 @@ int session_begin(struct job *job)
 
 	if (lbr < 0)
 		return lbr;
+	/* The way back from a return probe takes nearly 16 branches, but few are conditional. */
+	if (job->config.trigger == LBR_TRIGGER_RETURN && info.depth < LBR_MAX_DEPTH &&
+	    !(job->config.filter & LBR_FILTER_KINDS))
+		job->config.filter |= PERF_SAMPLE_BRANCH_COND;
 	if (session_start(lbr, job) || !output_open(&job->output, &info)) {
 		close(lbr);
 		return -1;
