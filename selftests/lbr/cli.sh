@@ -20,7 +20,7 @@ modprobe lbr_mod || exit
 chgrp hwtell /dev/lbr && chmod 660 /dev/lbr
 scratch=$(mktemp -d) && chmod 777 "$scratch" && cd "$scratch" || exit
 trap clean_up EXIT
-ulimit -Sc 0 -Ss 512
+ulimit -Sc 0 -Ss 2048
 
 # at MARK: the file and line of an "at: MARK" comment.
 at() { (cd "$sources" && grep -n "/\* at: $1 \*/" cli_victim.c cli_plugin.cc | cut -d: -f1,2); }
