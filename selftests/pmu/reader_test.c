@@ -399,7 +399,7 @@ TEST(bpf_reads_a_perf_event)
 	int event = MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_INST_RETIRED), 0, -1, -1));
 	int program;
 
-	if (syscall(SYS_bpf, BPF_MAP_CREATE, NULL, 0) && errno == ENOSYS)
+	if (access("/proc/sys/kernel/unprivileged_bpf_disabled", F_OK))
 		SKIP(return, "this kernel has no BPF");
 	program = load_bpf_reader(event);
 	count_by_bpf(program, 1);
