@@ -6,18 +6,38 @@
 
 struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
 struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
-u32 ecn_table_seed __read_mostly;
+u64 ecn_table_seed __read_mostly;
 
 static DEFINE_SPINLOCK(table_lock);
+
+static u32 key_hash(const struct ecn_key *key)
+{
+	return ecn_flow_hash(key->dev, key->peer.s6_addr32[3], key->qpn);
+}
+
+static bool joins(const struct ecn_flow *flow, const struct ecn_key *key)
+{
+	return flow->dev == key->dev && ipv6_addr_equal(&flow->peer, &key->peer) &&
+	       ipv6_addr_equal(&flow->local, &key->local);
+}
 
 /* The linked flow of the local QP in @key */
 struct ecn_flow *ecn_flow_of(const struct ecn_key *key)
 {
-	u32 hash = ecn_flow_hash(key->qpn, &key->peer, &key->local);
 	struct ecn_flow *flow;
 
-	hlist_for_each_entry_rcu(flow, &ecn_by_qpn[hash], by_qpn)
-		if (READ_ONCE(flow->qpn) == key->qpn && ecn_flow_joins(flow, key))
+	hlist_for_each_entry_rcu(flow, &ecn_by_qpn[key_hash(key)], by_qpn)
+		if (READ_ONCE(flow->qpn) == key->qpn && joins(flow, key))
+			return flow;
+	return NULL;
+}
+
+static struct ecn_flow *flow_to(const struct ecn_key *key)
+{
+	struct ecn_flow *flow;
+
+	hlist_for_each_entry(flow, &ecn_by_peer_qpn[key_hash(key)], by_peer_qpn)
+		if (flow->peer_qpn == key->qpn && joins(flow, key))
 			return flow;
 	return NULL;
 }
@@ -45,8 +65,7 @@ static struct ecn_flow *insert(struct ecn_port *port, const struct ecn_key *key)
 	}
 	flow->index = index;
 	WRITE_ONCE(port->flow_count, port->flow_count + 1);
-	hlist_add_head_rcu(&flow->by_peer_qpn,
-			   &ecn_by_peer_qpn[ecn_flow_hash(key->qpn, &key->peer, &key->local)]);
+	hlist_add_head_rcu(&flow->by_peer_qpn, &ecn_by_peer_qpn[key_hash(key)]);
 	ecn_qp_sweep_later(port);
 	return flow;
 }
@@ -57,7 +76,7 @@ struct ecn_flow *ecn_flow_add(struct ecn_port *port, const struct ecn_key *key)
 	struct ecn_flow *flow;
 
 	spin_lock_bh(&table_lock);
-	flow = ecn_flow_to(key);
+	flow = flow_to(key);
 	if (!flow && READ_ONCE(port->enabled) &&
 	    key->dev->reg_state == NETREG_REGISTERED) {
 		flow = insert(port, key);
@@ -78,7 +97,7 @@ void ecn_flow_link(struct ecn_flow *flow, __be32 qpn)
 	hlist_del_init_rcu(&flow->by_qpn);
 	WRITE_ONCE(flow->qpn, qpn);
 	hlist_add_head_rcu(&flow->by_qpn,
-			   &ecn_by_qpn[ecn_flow_hash(qpn, &flow->peer, &flow->local)]);
+			   &ecn_by_qpn[ecn_flow_hash(flow->dev, flow->peer.s6_addr32[3], qpn)]);
 	spin_unlock_bh(&table_lock);
 }
 

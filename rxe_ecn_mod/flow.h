@@ -70,32 +70,34 @@ struct ecn_flow {
 
 extern struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
 extern struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
-extern u32 ecn_table_seed;
+extern u64 ecn_table_seed;
 
-static __always_inline u32 ecn_flow_hash(__be32 qpn, const struct in6_addr *peer,
-					 const struct in6_addr *local)
+/* Multiply-shift with a random odd factor, so that a peer cannot choose to collide. */
+static __always_inline u32 ecn_flow_hash(const struct net_device *dev, __be32 peer_low, __be32 qpn)
 {
-	u32 key = (__force u32)peer->s6_addr32[3] * ecn_table_seed + (__force u32)qpn;
+	u64 key = ((u64)(__force u32)peer_low << 32 | (__force u32)qpn) ^ (unsigned long)dev;
 
-	key ^= key >> 16;
-	return hash_32(key * ecn_table_seed + (__force u32)local->s6_addr32[3], ECN_TABLE_BITS);
+	return key * ecn_table_seed >> (64 - ECN_TABLE_BITS);
 }
 
-static __always_inline bool ecn_flow_joins(const struct ecn_flow *flow, const struct ecn_key *key)
+/* The flow of a packet that rxe sends. It reads the header in place, as every packet needs it. */
+static __always_inline struct ecn_flow *ecn_flow_sending(const struct sk_buff *skb, bool v6)
 {
-	return flow->dev == key->dev && ipv6_addr_equal(&flow->peer, &key->peer) &&
-	       ipv6_addr_equal(&flow->local, &key->local);
-}
-
-/* The flow whose peer has the QP number in @key */
-static __always_inline struct ecn_flow *ecn_flow_to(const struct ecn_key *key)
-{
-	u32 hash = ecn_flow_hash(key->qpn, &key->peer, &key->local);
+	const struct ipv6hdr *ip6 = ipv6_hdr(skb);
+	const struct iphdr *ip4 = ip_hdr(skb);
+	__be32 qpn = roce_hdr(ip4, v6)->qpn & ROCE_LOW24;
+	u32 hash = ecn_flow_hash(skb->dev, v6 ? ip6->daddr.s6_addr32[3] : ip4->daddr, qpn);
 	struct ecn_flow *flow;
 
-	hlist_for_each_entry_rcu(flow, &ecn_by_peer_qpn[hash], by_peer_qpn)
-		if (flow->peer_qpn == key->qpn && ecn_flow_joins(flow, key))
+	hlist_for_each_entry_rcu(flow, &ecn_by_peer_qpn[hash], by_peer_qpn) {
+		if (flow->peer_qpn != qpn || flow->dev != skb->dev)
+			continue;
+		if (v6 ? ipv6_addr_equal(&flow->peer, &ip6->daddr) &&
+			 ipv6_addr_equal(&flow->local, &ip6->saddr) :
+			 flow->peer.s6_addr32[3] == ip4->daddr &&
+			 flow->local.s6_addr32[3] == ip4->saddr && ipv6_addr_v4mapped(&flow->peer))
 			return flow;
+	}
 	return NULL;
 }
 

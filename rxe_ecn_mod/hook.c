@@ -51,7 +51,7 @@ static noinline unsigned int send_unknown(struct sk_buff *skb, bool v6)
 		return NF_ACCEPT;
 
 	ecn_key_init(&key, skb, v6, true);
-	flow = ecn_flow_to(&key);
+	flow = ecn_flow_sending(skb, v6);
 	if (!flow && !READ_ONCE(port->enabled))
 		return NF_ACCEPT;
 	if (!flow && !roce_is_ack(hdr->opcode))
@@ -68,7 +68,6 @@ static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 	void *ip = skb_network_header(skb);
 	struct roce_hdr *hdr = roce_hdr(ip, v6);
 	struct ecn_flow *flow;
-	struct ecn_key key;
 
 	if (!roce_is_plain_udp(ip, v6) || !has_linear(skb, v6, ROCE_MIN_LEN) ||
 	    !is_roce_port(skb, v6) || !roce_is_connected(hdr->opcode))
@@ -79,8 +78,7 @@ static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 	if ((unsigned long)skb->destructor != READ_ONCE(rxe_destructor))
 		return send_unknown(skb, v6);
 
-	ecn_key_init(&key, skb, v6, true);
-	flow = ecn_flow_to(&key);
+	flow = ecn_flow_sending(skb, v6);
 	if (!flow)
 		return send_unknown(skb, v6);
 	*ecn_seen_at(skb) = 1;

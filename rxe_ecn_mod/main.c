@@ -50,7 +50,7 @@ static int __init rxe_ecn_init(void)
 	if (err)
 		return err;
 
-	ecn_table_seed = get_random_u32() | 1;
+	ecn_table_seed = get_random_u64() | 1;
 	err = ecn_ports_start(first, enable);
 	if (err)
 		return err;

@@ -66,7 +66,8 @@ static void note_loss(struct ecn_flow *flow, u64 now)
 {
 	flow->losses++;
 	ecn_count(flow->port, rp_losses);
-	if (!flow->tests_left && now - max(flow->cnp_heard_at, flow->test_at) > TEST_PERIOD_NS) {
+	if (!flow->tests_left && now - flow->cnp_heard_at > TEST_PERIOD_NS &&
+	    now - flow->test_at > TEST_PERIOD_NS) {
 		flow->tests_left = TEST_MARKS + 1;
 		flow->tests_out = 0;
 	}
@@ -340,6 +341,8 @@ u64 ecn_pace_idle_ns(struct ecn_flow *flow)
 void ecn_pace_init(struct ecn_flow *flow)
 {
 	spin_lock_init(&flow->lock);
+	flow->cnp_heard_at = -TEST_PERIOD_NS;
+	flow->test_at = -TEST_PERIOD_NS;
 	for (struct ecn_queue *queue = flow->queues; queue < flow->queues + ECN_LANES; queue++) {
 		queue->flow = flow;
 		ecn_lane_init(&queue->lane, &flow->port->knobs);

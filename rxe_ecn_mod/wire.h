@@ -113,8 +113,11 @@ static __always_inline void roce_set_ect(void *ip, bool v6)
 		if (!(*word & ROCE_IP6_ECN))
 			*word |= ROCE_IP6_ECT0;
 	} else if (INET_ECN_is_not_ect(ip4->tos)) {
+		/* Ones' complement subtraction, as RFC 1624 has it */
+		u32 check = (__force u16)ip4->check + (__force u16)cpu_to_be16(0xffff - INET_ECN_ECT_0);
+
+		ip4->check = (__force __sum16)(check + (check >= 0xffff));
 		ip4->tos |= INET_ECN_ECT_0;
-		csum_replace2(&ip4->check, 0, cpu_to_be16(INET_ECN_ECT_0));
 	}
 }
 
