@@ -1,0 +1,92 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Loading the module, and hwtell ecn. Needs --icount.
+
+. "${0%/*}/../tap.sh"
+. "${0%/*}/bed.sh"
+
+as_nobody() { setpriv --reuid nobody --clear-groups "$@"; }
+
+refuses_without_rxe() {
+	local status=0 lines
+
+	mkdir -p /etc/modprobe.d
+	printf '%s\n' "install rdma_rxe /bin/false" >/etc/modprobe.d/no-rxe.conf
+	lines=$(dmesg | grep -c 'rxe_ecn_mod: cannot work here')
+	gives 1 'No such device' modprobe rxe_ecn_mod &&
+		(($(dmesg | grep -c 'rxe_ecn_mod: cannot work here') == lines + 1)) &&
+		gives 1 'rdma_rxe does not load' hwtell ecn status || status=1
+	rm /etc/modprobe.d/no-rxe.conf
+	return $status
+}
+
+sets() { hwtell ecn set "${@:3}" && gives 0 "^$2\$" hwtell ecn get rxe0 "$1"; }
+
+all_or_nothing() {
+	gives 2 'rpg_gd must be from 10 to 15' hwtell ecn set rxe0 cnp_dscp=1 rpg_gd=9 &&
+		gives 0 '^48$' hwtell ecn get rxe0 cnp_dscp
+}
+
+switches() {
+	hwtell ecn disable e1 && gives 0 'rxe1 \(e1, auto\): disabled' hwtell ecn status rxe1 &&
+		gives 0 'no marks arrive' hwtell ecn status rxe0 && hwtell ecn enable &&
+		gives 0 '"enabled": ?true' hwtell ecn status rxe1 --json
+}
+
+starts_as_told() {
+	bed_use stock && modprobe rxe_ecn_mod law=DCQCN enable=0 &&
+		gives 0 'dcqcn\): disabled' hwtell ecn status rxe0 && bed_use auto
+}
+
+# The load runs under a name that would clear a terminal.
+top_shows_the_qps() {
+	local load=/tmp/$'in\ecast' status=0 number='[0-9.]+' pid
+
+	cp "$BIN/incast" "$load" && bed_link rate=20 || return
+	"$load" --senders 2 --duration 0.3 --warm 0.2 &
+	pid=$!
+	until (($(counter rxe1 rp_cnp_handled) > 0)); do
+		kill -0 $pid || return
+	done
+	gives 0 "rxe1 +[0-9]+ 10.0.0.1 +[0-9]+ in.x1bcast +$pid +$number +- +$number +$number" \
+		hwtell ecn top -i 0.02 || status=1
+	gives 0 '"peer": ?"10.0.1.1".*"marks": ?[1-9]' hwtell ecn top rxe0 -i 0.01 --json || status=1
+	wait $pid && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return $status
+}
+
+if [[ -d /sys/module/rdma_rxe ]]; then
+	skip "without rdma_rxe it refuses, with one line" "rdma_rxe is loaded"
+else
+	check "without rdma_rxe it refuses, with one line" refuses_without_rxe
+	check "the command loads it, and asks for a device" gives 1 'rdma link add' hwtell ecn status
+	check "rdma_rxe stays free to unload" rmmod rdma_rxe
+fi
+check "the testbed comes up" eval 'bed_up 2 && modprobe rxe_ecn_mod'
+check "get lists mlx5's defaults" \
+	gives 0 'rpg_time_reset +300 +us, 1 to 131071, default 300' hwtell ecn get rxe0
+check "set takes NAME=VALUE" sets rpg_ai_rate 7 rxe0 rpg_ai_rate=7
+check "set takes what people type" sets rpg_time_reset 55 e0 'RPG-TIME-RESET = 55us'
+check "set is for one device" gives 0 '^300$' hwtell ecn get rxe1 rpg_time_reset
+check "set with no device is for all" sets law dcqcn law DCQCN
+check "set restores a default" sets law auto law=default
+check "a value out of range changes nothing" all_or_nothing
+for bad in cnp_dscp={64,-1,1x,18446744073709551616}; do
+	check "$bad is refused with the range" gives 2 'from 0 to 63' hwtell ecn set rxe0 "$bad"
+done
+check "the module checks requests itself" "$BIN/bad_requests"
+check "an unknown setting is refused" gives 2 'no setting speed' hwtell ecn set rxe0 speed=1
+check "an unknown law is refused" gives 2 'auto or dcqcn' hwtell ecn set law=reno
+check "an unknown device is refused" gives 1 'not an rxe device' hwtell ecn stats mlx5_0
+check "anyone may read" gives 0 np_cnp_sent as_nobody hwtell ecn stats
+check "only an administrator may change" gives 1 CAP_NET_ADMIN as_nobody hwtell ecn disable
+check "another namespace sees nothing" gives 0 '^\[ *\]$' unshare -n hwtell ecn stats --json
+check "disable and enable" switches
+check "parameters set how devices start" starts_as_told
+check "top shows each QP, and its owner as text" top_shows_the_qps
+check "stats has node_exporter's names" gives 0 \
+	'node_infiniband_np_cnp_packets_sent_total\{device="rxe0",port="1"\} [1-9]' \
+	hwtell ecn stats --prometheus
+check "doctor's test passes" gives 0 'damaged CNP was seen' eval 'hwtell doctor --test || :'
+check "the module unloads" bed_use stock
+check "an unknown law does not load" gives 1 'Invalid argument' modprobe rxe_ecn_mod law=reno
+finish
