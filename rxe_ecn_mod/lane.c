@@ -13,6 +13,9 @@
 #define PACED_WINDOW	(4 * ECN_PACKET)
 #define READ_WINDOW	(4 * ECN_PACKET)
 #define MAX_LAG		256			/* how far rxe's view of una can trail ours */
+#define RXE_BLOCKED	60			/* with a few more held, rxe makes no packet */
+#define TIMER_LATE_MS	10
+#define UNKNOWN_TIMEOUT_MS 250
 #define IB_TIMEOUT_NS	4096ULL			/* times 2 ^ the QP's timeout */
 
 static u32 psn_add(u32 psn, u32 n)
@@ -126,14 +129,18 @@ void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs)
 {
 	*lane = (struct ecn_lane){ .knobs = knobs };
 	ecn_lane_set_timeout(lane, 14, 6);
+	lane->timeout_ms = UNKNOWN_TIMEOUT_MS;
 }
 
 /* However slow the lane, send four times before the QP would use up its retries. */
 void ecn_lane_set_timeout(struct ecn_lane *lane, u8 timeout, u8 retries)
 {
-	u64 life = (IB_TIMEOUT_NS << (timeout & 31)) * (retries + 1);
+	u64 ns = IB_TIMEOUT_NS << (timeout & 31);
 
-	lane->max_gap = timeout ? min_t(u64, life / 4, ECN_MAX_GAP_NS) : ECN_MAX_GAP_NS;
+	lane->max_gap = timeout ? min_t(u64, ns * (retries + 1) / 4, ECN_MAX_GAP_NS) : ECN_MAX_GAP_NS;
+	lane->timeout_ms = 0;
+	if (timeout && ns < ECN_SILENCE_NS)
+		lane->timeout_ms = div_u64(ns + ns / 8, NSEC_PER_MSEC) + TIMER_LATE_MS;
 }
 
 /* Stops the fast path, and accounts for what took it. Returns that number of packets. */
@@ -207,10 +214,10 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 			restart_at(lane, pkt->psn);
 		else if (pkt->span > 1 && from_una < 0)
 			lane->una = pkt->psn;
-	} else if (!back) {
-		/* Responses skip the PSNs of the peer's SENDs and WRITEs. */
-		return ECN_IN_ORDER;
 	} else {
+		/* Responses skip the PSNs of the peer's SENDs and WRITEs. */
+		if (!back)
+			return ECN_IN_ORDER;
 		lane->una = pkt->psn;
 	}
 
@@ -283,6 +290,17 @@ u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt)
 	wait = probe_wait(lane) << lane->probes;
 	wait = max(lane->sent_at, lane->heard_at) + min_t(u64, wait, lane->max_gap);
 	return min_t(u64, max(wait, lane->due), lane->heard_at + ECN_SILENCE_NS);
+}
+
+/*
+ * After a timeout rxe starts again from una, but not while we hold so many of its
+ * packets, and nothing wakes it until most are gone. Returns when to drop them, or 0.
+ */
+u64 ecn_lane_stale_at(const struct ecn_lane *lane, u32 held)
+{
+	if (held < RXE_BLOCKED || !lane->timeout_ms || !flight(lane, lane->sent))
+		return 0;
+	return lane->heard_at + (u64)lane->timeout_ms * NSEC_PER_MSEC;
 }
 
 /* The packet leaves. Returns whether it must be changed to ask for an ACK. */

@@ -43,7 +43,8 @@ struct ecn_lane {
 	struct ecn_cc cc;
 	u32 rtt, srtt, min_rtt;
 	u32 max_gap;
-	u32 len;
+	u16 timeout_ms;		/* by when rxe has given up on an ACK; 0 for never */
+	u16 len;
 	u16 unasked;		/* packets sent since one asked for an ACK */
 	u8 probes;		/* packets sent past a shut window since the last ACK */
 	bool acked:1;
@@ -87,6 +88,7 @@ enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct 
 			      u64 now);
 bool ecn_lane_is_redundant(const struct ecn_lane *lane, const struct ecn_packet *pkt);
 u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt);
+u64 ecn_lane_stale_at(const struct ecn_lane *lane, u32 held);
 bool ecn_lane_send(struct ecn_lane *lane, const struct ecn_packet *pkt, bool waited, u64 now);
 bool ecn_lane_expects(const struct ecn_lane *lane, u32 psn);
 void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now);

@@ -20,11 +20,35 @@ struct knob {
 #define KNOB(field, lo, hi, value, text) {					\
 	.name = #field, .unit = text, .least = lo, .most = hi, .preset = value,	\
 	.refusal = #field " must be from " #lo " to " #hi,			\
-	.offset = offsetof(struct ecn_knobs, field) },
-#define COUNTER_NAME(field)	#field,
+	.offset = offsetof(struct ecn_knobs, field) }
+#define COUNTER(field)	{ #field, offsetof(struct ecn_counters, field) }
 
-static const struct knob knobs[] = { ECN_KNOBS(KNOB) };
-static const char * const counter_names[] = { ECN_COUNTERS(COUNTER_NAME) };
+static const struct knob knobs[] = ECN_KNOBS(KNOB);
+
+static const struct {
+	const char *name;
+	size_t offset;
+} counters[] = {
+	COUNTER(np_ecn_marked_roce_packets),
+	COUNTER(np_cnp_sent),
+	COUNTER(rp_cnp_handled),
+	COUNTER(rp_cnp_ignored),
+	COUNTER(np_marks_ignored),
+	COUNTER(np_cnp_coalesced),
+	COUNTER(np_cnp_failed),
+	COUNTER(rp_becn_handled),
+	COUNTER(rp_losses),
+	COUNTER(rp_test_marks),
+	COUNTER(rp_acks_requested),
+	COUNTER(held_packets),
+	COUNTER(held_stale),
+	COUNTER(held_over_limit),
+	COUNTER(malformed_packets),
+	COUNTER(lookups_refused),
+	COUNTER(flows_refused),
+};
+
+static_assert(ARRAY_SIZE(counters) == sizeof(struct ecn_counters) / sizeof(u64));
 
 static const struct nla_policy knob_policy[] = {
 	[RXE_ECN_A_NAME]	= { .type = NLA_NUL_STRING, .len = MAX_NAME },
@@ -66,13 +90,13 @@ static int put_named(struct sk_buff *skb, const char *name, u64 value, const str
 	return 0;
 }
 
-static u64 counter_sum(const struct ecn_port *port, int i)
+static u64 counter_sum(const struct ecn_port *port, size_t offset)
 {
 	u64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += ((u64 *)per_cpu_ptr(port->counters, cpu))[i];
+		sum += *(u64 *)((void *)per_cpu_ptr(port->counters, cpu) + offset);
 	return sum;
 }
 
@@ -114,8 +138,8 @@ static int put_port(struct sk_buff *skb, struct ecn_port *port)
 	for (const struct knob *knob = knobs; knob < knobs + ARRAY_SIZE(knobs); knob++)
 		if (put_named(skb, knob->name, *knob_in(&port->knobs, knob), knob))
 			return -EMSGSIZE;
-	for (int i = 0; i < ARRAY_SIZE(counter_names); i++)
-		if (put_named(skb, counter_names[i], counter_sum(port, i), NULL))
+	for (int i = 0; i < ARRAY_SIZE(counters); i++)
+		if (put_named(skb, counters[i].name, counter_sum(port, counters[i].offset), NULL))
 			return -EMSGSIZE;
 	return 0;
 }

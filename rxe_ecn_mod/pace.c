@@ -130,7 +130,7 @@ static u64 advance(struct ecn_queue *queue, bool force, u64 now)
 	struct ecn_packet pkt = describe(skb);
 	u64 deadline = *ecn_seen_at(skb) + ECN_MAX_HOLD_NS;
 	struct ecn_flow *flow = queue->flow;
-	u64 due;
+	u64 due, stale;
 
 	if (roce_is_ack(hdr_of(skb)->opcode)) {
 		transmit(flow, take(queue));
@@ -142,8 +142,13 @@ static u64 advance(struct ecn_queue *queue, bool force, u64 now)
 		return 0;
 	}
 	due = force ? 0 : ecn_lane_due(&queue->lane, &pkt);
+	stale = ecn_lane_stale_at(&queue->lane, skb_queue_len(&queue->held));
+	if (due > now && stale && stale <= now) {
+		purge(queue);
+		return 0;
+	}
 	if (due > now && deadline > now)
-		return min(due, deadline);
+		return min3(due, deadline, stale ?: due);
 
 	if (due > now) {
 		ecn_count(flow->port, held_over_limit);

@@ -250,7 +250,7 @@ static struct ecn_port *port_alloc(struct ib_device *ib)
 	port->ib = ib;
 	port->law = first_law;
 	port->enabled = first_enabled;
-	port->knobs = (struct ecn_knobs){ ECN_KNOBS(ECN_KNOB_PRESET) };
+	port->knobs = (struct ecn_knobs)ECN_KNOBS(ECN_KNOB_PRESET);
 	mutex_init(&port->mutex);
 	spin_lock_init(&port->lock);
 	xa_init_flags(&port->flows, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);

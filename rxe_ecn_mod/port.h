@@ -15,29 +15,24 @@
 #define ECN_MAX_DEFERRED	512	/* signals of a port that wait for their QP's lookup */
 
 /* The first four are mlx5's. np is the receiver of marks, and rp of CNPs. */
-#define ECN_COUNTERS(X)			\
-	X(np_ecn_marked_roce_packets)	\
-	X(np_cnp_sent)			\
-	X(rp_cnp_handled)		\
-	X(rp_cnp_ignored)		\
-	X(np_marks_ignored)		\
-	X(np_cnp_coalesced)		\
-	X(np_cnp_failed)		\
-	X(rp_becn_handled)		\
-	X(rp_losses)			\
-	X(rp_test_marks)		\
-	X(rp_acks_requested)		\
-	X(held_packets)			\
-	X(held_stale)			\
-	X(held_over_limit)		\
-	X(malformed_packets)		\
-	X(lookups_refused)		\
-	X(flows_refused)
-
-#define ECN_COUNTER_FIELD(name)	u64 name;
-
 struct ecn_counters {
-	ECN_COUNTERS(ECN_COUNTER_FIELD)
+	u64 np_ecn_marked_roce_packets;
+	u64 np_cnp_sent;
+	u64 rp_cnp_handled;
+	u64 rp_cnp_ignored;
+	u64 np_marks_ignored;
+	u64 np_cnp_coalesced;
+	u64 np_cnp_failed;
+	u64 rp_becn_handled;
+	u64 rp_losses;
+	u64 rp_test_marks;
+	u64 rp_acks_requested;
+	u64 held_packets;
+	u64 held_stale;
+	u64 held_over_limit;
+	u64 malformed_packets;
+	u64 lookups_refused;
+	u64 flows_refused;
 };
 
 #define ecn_count_add(port, name, n)	this_cpu_add((port)->counters->name, n)

@@ -15,7 +15,7 @@ static inline bool ecn_qp_is_trusted(const struct ecn_flow *flow)
 
 static inline bool ecn_qp_may_recheck(const struct ecn_flow *flow)
 {
-	return READ_ONCE(flow->checked) != jiffies;
+	return time_after(jiffies, READ_ONCE(flow->checked));
 }
 
 void ecn_qp_defer(struct ecn_port *port, struct ecn_signal *sig);

@@ -176,6 +176,19 @@ static void a_read_skips_psns_and_a_reset_starts_anew(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, ecn_lane_expects(&rig.lane, psn_add(FIRST_PSN, 0x345678)));
 }
 
+static void a_full_lane_is_dropped_once_rxe_has_timed_out(struct kunit *test)
+{
+	struct rig rig;
+
+	start_shut(&rig);
+	ecn_lane_set_timeout(&rig.lane, 14, 6);
+	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 12), 0);
+	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 65), rig.now + 85 * MS);
+	/* With no timeout, nothing would make them again. */
+	ecn_lane_set_timeout(&rig.lane, 0, 6);
+	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 65), 0);
+}
+
 static void a_cnp_spares_a_lane_that_is_idle(struct kunit *test)
 {
 	struct rig rig;
@@ -219,6 +232,7 @@ static struct kunit_case lane_cases[] = {
 	KUNIT_CASE(rate_spaces_packets_after_a_short_burst),
 	KUNIT_CASE(a_loss_counts_once_and_only_if_real),
 	KUNIT_CASE(a_read_skips_psns_and_a_reset_starts_anew),
+	KUNIT_CASE(a_full_lane_is_dropped_once_rxe_has_timed_out),
 	KUNIT_CASE(a_cnp_spares_a_lane_that_is_idle),
 	KUNIT_CASE(fast_path_keeps_within_the_window),
 	{}

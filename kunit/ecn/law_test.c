@@ -27,10 +27,11 @@ static void tell(struct rig *rig, u64 after, enum ecn_event_type type, u32 packe
 static void start(struct rig *rig, ecn_law *law, bool acked)
 {
 	*rig = (struct rig){
-		.knobs = { ECN_KNOBS(ECN_KNOB_PRESET) .line_rate = LINE_KBPS / 1000 },
+		.knobs = ECN_KNOBS(ECN_KNOB_PRESET),
 		.ev = { .knobs = &rig->knobs, .len = 1024, .limited = true, .acked = acked },
 		.law = law,
 	};
+	rig->knobs.line_rate = LINE_KBPS / 1000;
 	tell(rig, NSEC_PER_SEC, ECN_START, 0);
 }
 
@@ -209,7 +210,7 @@ static u32 any_size(struct rnd_state *random, u32 least, u32 most)
 	return clamp(value >> prandom_u32_state(random) % 32, least, most);
 }
 
-#define RANDOM_KNOB(name, least, most, preset, unit)	rig.knobs.name = any_size(&random, least, most);
+#define RANDOM_KNOB(name, least, most, preset, unit)	.name = any_size(&random, least, most)
 
 /* Any events, with any settings: the answer stays in range, and bad news never raises it. */
 static void laws_survive_anything(struct kunit *test)
@@ -225,7 +226,8 @@ static void laws_survive_anything(struct kunit *test)
 
 		if (i % 200 == 0) {
 			start(&rig, i % 600 ? ecn_law_auto : ecn_law_dcqcn, i % 400);
-			ECN_KNOBS(RANDOM_KNOB)
+			rig.knobs = (struct ecn_knobs)ECN_KNOBS(RANDOM_KNOB);
+			rig.knobs.line_rate = any_size(&random, 1, S32_MAX);
 		}
 		before = rig.cc;
 		rig.ev.len = any_size(&random, 44, 4200);

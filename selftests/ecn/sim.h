@@ -331,7 +331,7 @@ static struct sim_result sim_run(struct sim_config cfg)
 {
 	struct sim s = {
 		.cfg = cfg,
-		.knobs = { ECN_KNOBS(ECN_KNOB_PRESET) .line_rate = (u32)cfg.mbps },
+		.knobs = ECN_KNOBS(ECN_KNOB_PRESET),
 		.flows = calloc(cfg.flows, sizeof(*s.flows)),
 		.packet_ns = (u64)((cfg.mtu + SIM_HEADERS) * 8e3 / cfg.mbps),
 		.warm = NSEC_PER_SEC + (u64)(cfg.warm_ms * 1e6),
@@ -341,6 +341,7 @@ static struct sim_result sim_run(struct sim_config cfg)
 
 	if (!s.flows)
 		abort();
+	s.knobs.line_rate = (u32)cfg.mbps;
 	for (int i = 0; i < cfg.flows; i++) {
 		ecn_lane_init(&s.flows[i].lane, &s.knobs);
 		s.flows[i].law = i < cfg.flows - cfg.dcqcn_flows ? ecn_law_auto : ecn_law_dcqcn;

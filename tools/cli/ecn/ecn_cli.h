@@ -22,9 +22,14 @@ struct ecn_args {
 	long frames;		/* 0 for no end */
 };
 
-#define ecn_for_each(item, list)							\
-	for (struct json_object *item, *once_ = (list); once_; once_ = NULL)		\
-		for (size_t i_ = 0; (item = json_object_array_get_idx(once_, i_)); i_++)
+#define ecn_for_each(item, list)						\
+	for (struct json_object *item, **at_ = ecn_items(list);			\
+	     at_ < ecn_items(list) + json_object_array_length(list) && (item = *at_); at_++)
+
+static inline struct json_object **ecn_items(struct json_object *list)
+{
+	return (struct json_object **)json_object_get_array(list)->array;
+}
 
 static inline const char *ecn_text(struct json_object *object, const char *key)
 {
