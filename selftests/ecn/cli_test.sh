@@ -17,7 +17,7 @@ refuses_without_rxe() {
 		(($(dmesg | grep -c 'rxe_ecn_mod: cannot work here') == lines + 1)) &&
 		gives 1 'rdma_rxe does not load' hwtell ecn status || status=1
 	rm /etc/modprobe.d/no-rxe.conf
-	return $status
+	return "$status"
 }
 
 sets() { hwtell ecn set "${@:3}" && gives 0 "^$2\$" hwtell ecn get rxe0 "$1"; }
@@ -46,12 +46,12 @@ top_shows_the_qps() {
 	"$load" --senders 2 --duration 0.3 --warm 0.2 &
 	pid=$!
 	until (($(counter rxe1 rp_cnp_handled) > 0)); do
-		kill -0 $pid || return
+		kill -0 "$pid" || return
 	done
 	gives 0 "rxe1 +[0-9]+ 10.0.0.1 +[0-9]+ in.x1bcast +$pid +$number +- +$number +$number" \
 		hwtell ecn top -i 0.02 || status=1
 	gives 0 '"peer": ?"10.0.1.1".*"marks": ?[1-9]' hwtell ecn top rxe0 -i 0.01 --json || status=1
-	wait $pid && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return $status
+	wait "$pid" && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return "$status"
 }
 
 if [[ -d /sys/module/rdma_rxe ]]; then

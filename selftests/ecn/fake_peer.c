@@ -27,8 +27,8 @@
 #define QUIET_MS	3
 
 /* Offsets from the IP header */
-enum { TOS = 1, LENGTH = 2, TTL = 8, CHECK = 10, SRC = 12, DST = 16, UDP = 20, BTH = 28,
-       BITS = 32, PSN = 36, REST = 40 };
+enum { TOS = 1, LENGTH = 2, TTL = 8, CHECK = 10, SRC = 12, DST = 16, UDP = 20, BTH = 28 };
+enum { BITS = 32, PSN = 36, REST = 40 };
 enum { WRITE_ONLY = 0x0a, ACK = 0x11, UD_SEND = 0x64, CNP = 0x81 };
 
 /* How a packet differs from a good one */

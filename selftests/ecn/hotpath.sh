@@ -11,7 +11,7 @@ module=$1
 CALLEES='send_unknown|receive_paged|ecn_pace_packet|ecn_signal_receive'
 CALLEES+='|__fentry__|_mcount|__stack_chk_(fail|guard)|__x86_return_thunk'
 CALLEES+='|ecn_by_peer_qpn|ecn_table_seed|\.data|\.text|\.bss|__ref_stack_chk_guard'
-SWAPS='bswap|movbe|ro[lr]w? +\$0x8,|xchg +%[a-d][hl]|rev(16|32)?[[:space:]]'
+SWAPS='bswap|movbe|ro[lr]w? +.0x8,|xchg +%[a-d][hl]|rev(16|32)?[[:space:]]'
 LOCKS='lock |cmpxchg|xchg.*\(|ld[a]?xr|cas[al]*[[:space:]]|ldadd|swp'
 
 sorts_plainly() {

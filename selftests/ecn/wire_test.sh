@@ -44,11 +44,11 @@ coalesces() {
 traces() {
 	local tracing=/sys/kernel/tracing event
 
-	echo 1 >$tracing/events/rxe_ecn/enable && peer "cnps == 1" busy && peer 1 cnp || return
-	echo 0 >$tracing/events/rxe_ecn/enable
+	echo 1 >"$tracing/events/rxe_ecn/enable" && peer "cnps == 1" busy && peer 1 cnp || return
+	echo 0 >"$tracing/events/rxe_ecn/enable"
 	for event in 'mark: .*peer=::ffff:10.0.17.1 peer_qpn=17185' cnp_sent cnp_received \
 		'rate: .*lane=requests .*window_milli=4000'; do
-		grep -q "rxe_ecn_$event" $tracing/trace || { echo "no $event"; return 1; }
+		grep -q "rxe_ecn_$event" "$tracing/trace" || { echo "no $event"; return 1; }
 	done
 }
 
