@@ -17,19 +17,23 @@ cp -r "$HWTELL_SRC"/{compat,dkms.conf} .
 cp -r "$HWTELL_SRC"/kunit/{modules.mk,top.Kbuild,stock} kunit
 echo 'obj-m += lab_mod/' >Kbuild
 
-# build KBUILD_LINE C_LINE
+# build KBUILD_LINE C_LINE [SETTING...]
 build() {
 	# shellcheck disable=SC2016 # make expands it
 	printf '%s\n' 'obj-m += lab_mod.o' "$1" 'include $(src)/../compat/probe.mk' >lab_mod/Kbuild
 	printf '%s\n' '#include <linux/types.h>' "$2" >lab_mod/lab_mod.c
 	enter make -s -f kunit/modules.mk KDIR="$kdir" KSRC="$ksrc" OUT=out PARTS=lab \
-		SPARSE="$HWTELL_SRC/lint/sparse"
+		SPARSE="$HWTELL_SRC/lint/sparse" "${@:3}"
 }
 
 check "sparse fails a build" gives 2 "dereference of noderef" \
 	build "" 'int peek(int __user *p); int peek(int __user *p) { return *p; }'
 check "a missing kernel option is named" gives 2 "hwtell: lab_mod needs a kernel built with CONFIG_ABSENT" \
 	build "needs := SMP ABSENT" ""
+# With its guard defined the header is empty, as if the kernel were too old to have it.
+rm -rf out
+check "an old kernel is named" gives 2 "hwtell: lab_mod needs Linux 6.1 or later" \
+	build "" "" KCPPFLAGS=-D_LINUX_MAPLE_TREE_H
 
 enter gcc -g -c -x c -o layout.o - <<'END'
 struct good { long hot; char cold[120]; } good;

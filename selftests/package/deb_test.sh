@@ -30,7 +30,7 @@ prepare_system() {
 	cp -a "$(system_dir "$suite-deb-user")" "$root"
 	cp -r "$tmp"/{debs,source} "$root/srv"
 	cp /etc/hosts /etc/resolv.conf "$root/etc"
-	apt_get update
+	apt_get update && apt_get install systemd
 }
 
 install_packages() { inside sh -c "apt-get -qq -y install /srv/debs/$1/*_all.deb /srv/debs/$1/*_amd64.deb"; }
@@ -111,6 +111,7 @@ for suite in bookworm trixie; do
 	check "$suite: the packages purge" apt_get purge '*hwtell*'
 	check "$suite: nothing is left" nothing_is_left
 
+	# shellcheck disable=SC2016 # the inner shell expands it
 	check "$suite: DKMS installs a plain clone" inside sh -c \
 		'dkms add /srv/source && dkms autoinstall -k "$(ls /lib/modules | grep -v cloud)"'
 	check "$suite: it built two modules" has_modules '*[0-9]-amd64' "lbr_mod rxe_ecn_mod"

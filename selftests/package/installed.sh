@@ -7,10 +7,13 @@ set -eux
 [[ $(command -v hwtell) == /usr/bin/hwtell ]]
 if [[ $(uname -m) == x86_64 ]]; then
 	/usr/lib/systemd/systemd-udevd --daemon
-	modprobe lbr_mod
+	echo lbr_mod >/etc/modules-load.d/hwtell.conf
+	/usr/lib/systemd/systemd-modules-load
 	udevadm settle
 	[[ $(stat -c %G:%a /dev/lbr) == hwtell:660 ]]
 	hwtell lbr run -- "$1/crash" 2>&1 | grep '^Cause: .*crash.c:'
+else
+	modprobe armpmu_mod
 fi
 
 ip link add near type veth peer far

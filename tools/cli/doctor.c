@@ -46,7 +46,7 @@ static int device_ready(const char *device, struct diagnosis *d)
 	if (!access(device, R_OK))
 		return 0;
 	diagnose(d, -EACCES, "you have no permission to open %s", device);
-	if (!(node.st_mode & S_IRGRP))
+	if (!(node.st_mode & 0040))
 		return prescribe(d, "sudo chgrp hwtell %s && sudo chmod 660 %s, as 60-hwtell.rules does",
 				 device, device);
 	return prescribe(d, "sudo usermod -aG hwtell %s, then log in again",
@@ -198,8 +198,7 @@ int cmd_doctor(int argc, char **argv)
 		{}
 	};
 	static const struct argp argp = { help, parse, "[lbr|pmu|ecn...]",
-		"Say what works on this machine, and how to mend the rest.\v"
-		"Exits with 1 if a module has a fault, or if one that you named does not apply." };
+		"Say what works on this machine, and how to mend the rest." };
 	struct json_object *report = machine_json();
 	struct json_object *modules = must(json_object_new_array());
 	struct options options = {};
