@@ -41,15 +41,16 @@ static void oops(void)
 }
 
 /*
- * Whatever is newer than the call of the target, or of the function that faulted at @fault_ip, was
- * spent on reaching the freeze.
+ * Whatever is newer than the event was spent on reaching the freeze. The event is the call of the
+ * target, or the trap at @fault_ip. perf drops a trap's record, and then the call before it serves.
  */
 static int lost(const struct perf_branch_entry *branch, long count, uint64_t fault_ip)
 {
 	if (count <= 0)
 		errx(EXIT_FAILURE, "an empty snapshot");
 	for (int i = 0; i < count; i++)
-		if (fault_ip ? fault_ip - branch[i].to < OOPS_FUNCTION_SIZE :
+		if (fault_ip ? branch[i].from == fault_ip ||
+			       fault_ip - branch[i].to < OOPS_FUNCTION_SIZE :
 			       branch[i].to - target <= ENDBR_SIZE)
 			return i;
 	return (int)info.depth;
@@ -74,7 +75,7 @@ static int our_loss(uint64_t offset)
 	return lost(hwtell_lbr_branches(record), record->nr, 0);
 }
 
-/* In the kernel's log, the branch into the function that faulted is followed by all older ones. */
+/* In the kernel's log, the trap out of the function that faulted is followed by all older branches. */
 static int our_oops_loss(void)
 {
 	static char log[1 << 16];
@@ -88,7 +89,7 @@ static int our_oops_loss(void)
 	line = strstr(log, "branches before the oops");
 	if (!line)
 		errx(EXIT_FAILURE, "the oops printed no branches");
-	for (line = strstr(line, " -> oops_read"); line; line = strstr(line + 1, " -> "))
+	for (line = strstr(line, " oops_read+"); line && (line = strstr(line + 1, " -> "));)
 		kept++;
 	return (int)info.depth - kept;
 }

@@ -254,27 +254,30 @@ void kernel_add_mapping(struct event *event, uint64_t address)
 	mapping_use_image(mapping, image);
 }
 
+static struct {
+	bool tried;
+	int fd;
+	Elf *elf;
+} kcore;
+
 /* Needs CAP_SYS_RAWIO. Without it, reports go without what only the instructions can tell. */
 size_t kernel_read_code(uint64_t address, void *buffer, size_t size)
 {
 	GElf_Phdr segment;
-	static Elf *core;
-	static bool tried;
-	static int fd;
 
-	if (!tried) {
-		tried = true;
+	if (!kcore.tried) {
+		kcore.tried = true;
 		elf_version(EV_CURRENT);
-		fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-		core = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+		kcore.fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+		kcore.elf = kcore.fd < 0 ? NULL : elf_begin(kcore.fd, ELF_C_READ, NULL);
 	}
-	for (int i = 0; core && gelf_getphdr(core, i, &segment); i++) {
+	for (int i = 0; kcore.elf && gelf_getphdr(kcore.elf, i, &segment); i++) {
 		uint64_t into = address - segment.p_vaddr;
 		ssize_t got;
 
 		if (segment.p_type != PT_LOAD || into >= segment.p_filesz)
 			continue;
-		got = pread(fd, buffer, size, (off_t)(segment.p_offset + into));
+		got = pread(kcore.fd, buffer, size, (off_t)(segment.p_offset + into));
 		return MAX(got, 0);
 	}
 	return 0;

@@ -86,19 +86,20 @@ static void report_images(Dwfl *dwfl, const struct event *event)
 	dwfl_report_end(dwfl, NULL, NULL);
 }
 
+static const Dwfl_Callbacks files = { dwfl_build_id_find_elf, no_debug_file };
+static const Dwfl_Thread_Callbacks threads = {
+	.next_thread = next_thread,
+	.memory_read = read_memory,
+	.set_initial_registers = set_registers,
+};
+
 /* @just_called: the thread is at a bad address, with its return address on top of the stack. */
 void unwind(const struct event *event, const struct lbr_record *record, bool just_called,
 	    struct backtrace *backtrace)
 {
-	static const Dwfl_Callbacks files = { dwfl_build_id_find_elf, no_debug_file };
-	static const Dwfl_Thread_Callbacks threads = {
-		.next_thread = next_thread,
-		.memory_read = read_memory,
-		.set_initial_registers = set_registers,
-	};
-	Dwfl *dwfl;
 	struct walk walk = { event, record, .backtrace = backtrace };
 	uint64_t *registers = walk.registers;
+	Dwfl *dwfl;
 
 	backtrace->count = 0;
 	memcpy(registers, signal_of(record)->regs, sizeof(walk.registers));
