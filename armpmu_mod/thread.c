@@ -8,6 +8,7 @@
  */
 
 #include <linux/binfmts.h>
+#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
@@ -233,8 +234,6 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	if (cpu->raw && bprm->secureexec)
 		end_current(cpu, &cpu->raw);
 	local_irq_restore(flags);
-	/* A shell may have cleared kernel.perf_user_access, unseen by on_ipi(). */
-	reopen_access();
 }
 
 /* Writing 0 to kernel.perf_user_access clears PMUSERENR_EL0 by a cross call. */
@@ -243,9 +242,10 @@ static void on_cross_call(void *unused, smp_call_func_t func, call_single_data_t
 	reopen_access();
 }
 
-static void on_ipi(void *unused, const char *reason)
+static int on_access_cleared(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	reopen_access();
+	return 0;
 }
 
 /* KVM has just put back the value that it found when it last loaded the vCPU. */
@@ -254,7 +254,7 @@ static void on_kvm_exit(void *unused, u32 reason, int err)
 	reopen_access();
 }
 
-enum { HOOK_FORK, HOOK_EXEC, HOOK_CROSS_CALL, HOOK_IPI, HOOK_KVM, NR_HOOKS };
+enum { HOOK_FORK, HOOK_EXEC, HOOK_CROSS_CALL, HOOK_KVM, NR_HOOKS };
 
 static struct {
 	const char *name;
@@ -264,9 +264,28 @@ static struct {
 	[HOOK_FORK] = { "sched_process_fork", on_fork },
 	[HOOK_EXEC] = { "sched_process_exec", on_exec },
 	[HOOK_CROSS_CALL] = { "csd_function_exit", on_cross_call },
-	[HOOK_IPI] = { "ipi_exit", on_ipi },
 	[HOOK_KVM] = { "kvm_userspace_exit", on_kvm_exit },
 };
+
+/* For a kernel with no tracepoint for cross calls. Arming it stops the machine for a moment. */
+static struct kretprobe clearing_probe;
+
+static int probe_clearing(void)
+{
+	if (hooks[HOOK_CROSS_CALL].tracepoint)
+		return 0;
+	clearing_probe = (struct kretprobe){
+		.kp.symbol_name = "armv8pmu_disable_user_access_ipi",
+		.handler = on_access_cleared,
+	};
+	return register_kretprobe(&clearing_probe);
+}
+
+static void unprobe_clearing(void)
+{
+	if (!hooks[HOOK_CROSS_CALL].tracepoint)
+		unregister_kretprobe(&clearing_probe);
+}
 
 static void unhook(unsigned int nr)
 {
@@ -274,6 +293,7 @@ static void unhook(unsigned int nr)
 		if (hooks[nr].tracepoint)
 			tracepoint_probe_unregister(hooks[nr].tracepoint, hooks[nr].probe, NULL);
 	preempt_notifier_dec();
+	unprobe_clearing();
 }
 
 static int hook(void)
@@ -281,6 +301,9 @@ static int hook(void)
 	unsigned int i;
 	int err;
 
+	err = probe_clearing();
+	if (err)
+		return err;
 	preempt_notifier_inc();
 	for (i = 0; i < NR_HOOKS; i++) {
 		if (!hooks[i].tracepoint)
@@ -471,12 +494,11 @@ const char *armpmu_thread_init(void)
 
 	for (i = 0; i < NR_HOOKS; i++)
 		hooks[i].tracepoint = hwtell_find_tracepoint(hooks[i].name);
-	/* The newer tracepoint also sees the call that a CPU makes to itself. */
-	if (hooks[HOOK_CROSS_CALL].tracepoint)
-		hooks[HOOK_IPI].tracepoint = NULL;
-	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint ||
-	    !(hooks[HOOK_CROSS_CALL].tracepoint || hooks[HOOK_IPI].tracepoint))
-		return "the kernel lacks the fork, exec or IPI tracepoint; use a kernel with CONFIG_FTRACE";
+	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint)
+		return "the kernel lacks the fork or exec tracepoint; use a kernel with CONFIG_FTRACE";
+	if (probe_clearing())
+		return "changes to kernel.perf_user_access cannot be followed; use a kernel with CONFIG_KRETPROBES";
+	unprobe_clearing();
 	return NULL;
 }
 

@@ -163,8 +163,6 @@ TEST_F_TIMEOUT(smp, a_reader_may_clear_perf_user_access_itself, PATIENCE)
 {
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 
-	if (access("/sys/kernel/tracing/events/csd/csd_function_exit", F_OK))
-		SKIP(return, "this kernel has no tracepoint for a CPU's call to itself");
 	EXPECT_EQ(write_text(USER_ACCESS, "0"), 0);
 	EXPECT_GT(first_count(pmu), 0);
 }
