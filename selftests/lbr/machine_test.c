@@ -69,6 +69,18 @@ CASE(across_a_reset_of_the_hardware)
 	EXPECT_TRUE(is_chain(record, 1, ours_last, 6));
 }
 
+/* We hook a tracepoint of that module, and must let go of it in time. */
+CASE(kvm_comes_and_goes)
+{
+	int lbr = MUST(hwtell_lbr_open_self(0)), err;
+
+	ASSERT_EQ(0, shell("modprobe kvm && { test ! -e /sys/module/kvm/initstate || rmmod kvm; }"));
+	ours(0);
+	err = hwtell_lbr_self(lbr, &history);
+	ASSERT_EQ(0, err);
+	EXPECT_TRUE(is_chain(record, 1, ours_last, 6));
+}
+
 /* The least that a switch to another process and back costs. */
 static struct model_meter cost_of_switching(void)
 {

@@ -36,8 +36,8 @@ shows_or_admits() {
 }
 
 is_silent() { test -z "$(log_of page_fault)"; }
-arms_at_load() { modprobe lbr_mod oops=1 && gives 0 Y cat $parameter; }
-disarms() { echo N >$parameter && gives 0 N cat $parameter && is_silent; }
+arms_at_load() { modprobe lbr_mod oops=1 && gives 0 Y cat "$parameter"; }
+disarms() { echo N >"$parameter" && gives 0 N cat "$parameter" && is_silent; }
 
 shows=shows_the_way
 [[ -z $HWTELL_SLOW ]] || shows=shows_or_admits
@@ -45,11 +45,11 @@ panic_on_oops=$(</proc/sys/kernel/panic_on_oops)
 echo 0 >/proc/sys/kernel/panic_on_oops
 modprobe lbr_target
 check "armed at load" arms_at_load
-check "a page fault" $shows page_fault page_fault
-check "a general protection fault" $shows gp general_protection
-check "BUG" $shows bug invalid_op
+check "a page fault" "$shows" page_fault page_fault
+check "a general protection fault" "$shows" gp general_protection
+check "BUG" "$shows" bug invalid_op
 check "disarmed, it says nothing" disarms
-echo Y >$parameter
+echo Y >"$parameter"
 check "unloads while armed" rmmod lbr_mod
 rmmod lbr_target
 echo "$panic_on_oops" >/proc/sys/kernel/panic_on_oops

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A thread that runs a virtual machine never gets its guest's branches. QEMU emulates only SVM. */
+/*
+ * A thread that runs a virtual machine never gets its guest's branches. QEMU emulates
+ * only SVM, and of the lab's kernels only the debug one can load kvm_amd.
+ */
 #include <linux/kvm.h>
 
 #include "cases.h"
