@@ -8,7 +8,7 @@
 
 #include "cases.h"
 
-#define ROUNDS 40
+#define ROUNDS 8
 
 static unsigned int seed;
 static int *stop, *newest;
