@@ -93,7 +93,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 	for (unsigned int i = 0; i < module->num_tracepoints; i++) {
 		struct tracepoint *tracepoint = tracepoint_ptr_deref(&module->tracepoints_ptrs[i]);
 
-		if (strcmp(tracepoint->name, kvm_hook.name))
+		if (strcmp(tracepoint->name, kvm_hook.name) != 0)
 			continue;
 		if (state == MODULE_STATE_GOING)
 			unhook(&kvm_hook);

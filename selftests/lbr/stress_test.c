@@ -142,7 +142,7 @@ CASE(everything_at_once)
 	EXPECT_EQ(0, reap(disturber));
 }
 
-/* Each allocation of a start and an attach fails in turn. */
+/* Each allocation and copy of a start and an attach fails in turn. */
 CASE(without_memory)
 {
 	int failures = 0;
@@ -163,8 +163,8 @@ CASE(without_memory)
 			err = hwtell_lbr_attach(lbr, 0, 0);
 		while (write_file("/proc/thread-self/fail-nth", "0"))
 			;
-		EXPECT_TRUE(!err || err == -ENOMEM);
-		failures += !!err;
+		EXPECT_TRUE(!err || err == -ENOMEM || err == -EFAULT);
+		failures += err == -ENOMEM;
 		close(lbr);
 	}
 	EXPECT_GT(failures, 0);
