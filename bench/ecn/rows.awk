@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# The benchmark's rows. Needs median.awk.
+
+function row(name, unit, ours, peer, peer_name, better, target) {
+	printf "ecn.%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, unit, ours, peer, peer_name, better, target
+}
+
+function versus(name, measure, field, unit, better, target) {
+	row(name "." measure, unit, median(name, "auto", field), median(name, "stock", field),
+	    STOCK, better, target)
+}
+
+function share(name, peer_name,  group) {
+	group = median(name, "auto", "group")
+	row(name ".goodput", "Mb/s", median(name, "auto", "mbps") - group, group, peer_name, "higher", "-")
+}
+
+END {
+	STOCK = "stock rxe with ECT"
+	versus("write16", "goodput", "mbps", "Mb/s", "higher", "3x,>=92")
+	versus("write16", "drop_pct", "drop_pct", "%", "lower", "<=0.01")
+	versus("write16", "jain", "jain", "index", "higher", ">=0.99")
+	versus("write16", "p99_ms", "p99_ms", "ms", "lower", "30x")
+	versus("write16", "start_drops", "early_drops", "packets", "lower", "-")
+	row("write16.goodput.dcqcn", "Mb/s", median("write16", "dcqcn", "mbps"),
+	    median("write16", "stock", "mbps"), STOCK, "higher", "-")
+	row("write16.goodput.vs_dctcp", "Mb/s", median("write16", "auto", "mbps"),
+	    median("write16", "dctcp", "mbps"), "TCP with DCTCP", "higher", "-")
+	versus("read16", "goodput", "mbps", "Mb/s", "higher", "3x")
+	versus("read16", "jain", "jain", "index", "higher", ">=0.97")
+	versus("write64", "goodput", "mbps", "Mb/s", "higher", ">=85")
+	versus("no_marks", "goodput", "mbps", "Mb/s", "higher", "2.5x")
+	versus("lossy", "goodput", "mbps", "Mb/s", "higher", "0.97x")
+	row("nvme.goodput", "Mb/s", median("nvme_4k", "auto", "mbps"),
+	    median("nvme_4k", "stock", "mbps"), "stock rxe", "higher", "2x")
+	row("nvme.resets", "% of runs", runs_with("nvme_128k", "auto", "resets"),
+	    runs_with("nvme_128k", "stock", "resets"), "stock rxe", "lower", "<=0")
+
+	# With no bottleneck the CPU is never idle, and under icount its time is its instructions.
+	overhead = 100 * (median("idle", "stock", "mbps") / median("idle", "auto", "mbps") - 1)
+	row("idle.overhead_pct", "%", sprintf("%.2f", overhead), 0, STOCK, "lower", "<=2")
+
+	share("share_tcp", "4 DCTCP flows beside 4 of ours")
+	share("share_dcqcn", "4 dcqcn flows beside 4 of ours")
+	row("coalesced.goodput", "Mb/s", median("coalesced", "auto", "mbps"), "-",
+	    "none: 4 senders, a CNP in 4 ms at most", "higher", "-")
+}

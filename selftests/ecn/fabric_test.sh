@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Other transports, laws, switches and peers than traffic_test.sh has. Needs --icount.
+
+. "${0%/*}/../tap.sh"
+. "${0%/*}/bed.sh"
+
+status_is() { gives 0 "\"status\": ?\"$1\"" hwtell ecn status rxe1 --json; }
+collapses() { incast "${SHORT[@]}" --class 2 --warm 0 && holds "drops > 100"; }
+
+dcqcn_slows() {
+	hwtell ecn set law=dcqcn rate_to_set_on_first_cnp=20 rpg_time_reset=10000 rpg_ai_rate=1 &&
+		incast "${SHORT[@]}" --depth 1 && holds "!dead && !corrupt && mbps > 5 && drops == 0"
+}
+
+switch_does_not_mark() {
+	bed_use auto && status_is quiet && bed_link rate=20 mark=0 buffer=32 &&
+		incast "${SHORT[@]}" --duration 0.3 && holds "mbps > 10 && !dead && !corrupt" &&
+		status_is no_marks
+}
+
+peer_lacks_module() {
+	bed_use auto && bed_link rate=20 buffer=32 mark=4 && hwtell ecn disable rxe0 &&
+		incast "${SHORT[@]}" --duration 0.5 && holds "mbps > 10 && !dead && !corrupt" &&
+		gives 0 'peer sends no CNPs \(10.0.0.1\)' hwtell ecn status
+}
+
+# More flows than the link holds packets, so each waits far longer than a round trip
+slow_qps_live() {
+	bed_use auto && bed_link rate=20 &&
+		incast --senders 4 --flows 64 --retries 6 --size 4096 --depth 1 \
+			--warm 0.3 --duration 0.4 && holds "mbps > 10 && least > 0 && !dead"
+}
+
+# A flow with a stale idea of its QP would hear neither its ACKs nor its CNPs.
+resets_are_followed() {
+	bed_use auto && bed_link && incast --senders 2 --flows 4 --depth 2 --warm 0.06 --reset 0.03 \
+		--duration 0.1 && holds "mbps > 60 && least > 0 && !dead && drops == 0"
+}
+
+check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use stock'
+check "stock rxe overflows the buffer" collapses
+check "the module loads" bed_use auto
+check "UC is controlled" controlled --op uc --size 4096 --depth 32
+check "dcqcn, set for the link, stops the drops" dcqcn_slows
+check "without marks, loss is the signal, and status says so" switch_does_not_mark
+check "a peer without the module works, and status names it" peer_lacks_module
+check "windows under one packet kill no QP" slow_qps_live
+check "QPs that are reset and paired anew stay controlled" resets_are_followed
+check "the module unloads" bed_use stock
+finish
