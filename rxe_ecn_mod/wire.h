@@ -154,7 +154,7 @@ static __always_inline bool roce_is_ack(u8 opcode)
 
 static inline u32 roce_psn(const struct roce_hdr *hdr)
 {
-	return be32_to_cpu(hdr->psn & ROCE_LOW24);
+	return be32_to_cpu(hdr->psn) & be32_to_cpu(ROCE_LOW24);
 }
 
 bool roce_is_intact(const void *ip, unsigned int len);

@@ -167,10 +167,14 @@ SHORT=(--senders 4 --retries 6 --verify --depth 4 --size 32768 --warm 0.06 --dur
 
 # controlled OPTION...: marks become CNPs, which keep the link busy and the buffer from filling.
 controlled() {
-	local before
+	local before full='mbps > 50 && least > 0 && drops + early_drops == 0' longer=()
 
+	# A debug kernel cannot fill the link, so it gets a slower one and only has to be right.
+	if [[ ${HWTELL_SLOW-} ]]; then
+		bed_link rate=5 buffer=1024 mark=4 || return
+		full='mbps > 0' longer=(--size 8192 --timeout 20 --duration 0.5)
+	fi
 	before=$(counter rxe1 rp_cnp_handled)
-	incast "${SHORT[@]}" "$@" &&
-		holds "mbps > 50 && least > 0 && !dead && !corrupt && drops + early_drops == 0" &&
+	incast "${SHORT[@]}" "${longer[@]}" "$@" && holds "$full && !dead && !corrupt" &&
 		(($(counter rxe1 rp_cnp_handled) > before))
 }

@@ -249,7 +249,7 @@ int main(int argc, char **argv)
 		connect_qp(0);
 		send_variant(argv[1], argc > 2 ? strtol(argv[2], NULL, 10) : 1);
 	}
-	listen_for(QUIET_MS);
+	listen_for(getenv("HWTELL_SLOW") ? 10 * QUIET_MS : QUIET_MS);
 	printf("cnps=%d cnp_tos=%d bad=%d data=%d tos=%d acks=%d data_before_ack=%d\n", seen.cnps,
 	       seen.cnp_tos, seen.bad, seen.data, seen.tos, seen.acks, seen.data_before_ack);
 	return 0;

@@ -25,6 +25,11 @@ sorts_plainly() {
 		grep -Ev "[[:space:]<]($CALLEES|$1)"
 }
 
+# breaks FUNCTION REGEX: the rule finds such a line in a function that it is not for.
+breaks() { gives 1 "$2" sorts_plainly "$1"; }
+
+check "the rule catches a byte swap" breaks ecn_pace_packet 'bswap|movbe|rev'
+check "the rule catches a lock" breaks ecn_pace_set_timeout 'spin_lock|ldaxr'
 for function in ecn_sort_{in,out}{4,6}; do
 	check "$function: no byte swap, lock or allocation" sorts_plainly "$function"
 done

@@ -251,7 +251,7 @@ static void run_until(double end)
 			flow_post(&flows[opt.flows]);
 		}
 		if (opt.series && now() >= (samples + 1) * opt.series) {
-			samples++;
+			samples = (int)(now() / opt.series);
 			print_sample();
 		}
 		if (opt.reset && now() >= resets + opt.reset) {

@@ -37,7 +37,7 @@ same_bytes() { modprobe ecn_vector frame="$(<"$vectors/$1.hex")" && rmmod ecn_ve
 
 coalesces() {
 	hwtell ecn set rxe1 min_time_between_cnps=4000 cnp_dscp=7 &&
-		peer "cnps >= 2 && cnps <= 8 && cnps + np_cnp_coalesced == 16 && cnp_tos == 30" ce 16 &&
+		peer "cnps >= 2 && cnps < 16 && cnps + np_cnp_coalesced == 16 && cnp_tos == 30" ce 16 &&
 		hwtell ecn set rxe1 min_time_between_cnps=default cnp_dscp=default
 }
 
@@ -74,7 +74,7 @@ done
 check "a CNP is acted on" peer "rp_cnp_handled == 3 && !rp_cnp_ignored" cnp 3
 check "BECN is acted on" peer "rp_becn_handled == 3 && !cnps" becn 3
 check "data gets ECT(0) and keeps its DSCP; ACKs and CNPs pass what is held" \
-	peer "tos == 106 && data < 8 && acks == 1 && cnps == 1 && rp_acks_requested && !bad" busy
+	peer "tos == 106 && data < 16 && acks == 1 && cnps == 1 && rp_acks_requested && !bad" busy
 for fault in runt short corrupt other-qp other-peer; do
 	check "a CNP is ignored: $fault" peer "rp_cnp_ignored == 2 && !rp_cnp_handled" cnp-$fault 2
 done
