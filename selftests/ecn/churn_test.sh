@@ -46,10 +46,19 @@ survives_resets() {
 		--reset 0.2 --duration 1 && holds "!dead" && gives 0 'QPs: 0' hwtell ecn top -i 0.01
 }
 
-remove_devices() { rdma link del rxe1 && ip link del e2 && ip link set e3 down; }
+# On older kernels, deleting an rxe device waits until its users have closed it.
+remove_devices() {
+	ip link set e3 down || return
+	rdma link del rxe1 &
+	removals=($!)
+	ip link del e2 &
+	removals+=($!)
+	sleep 1
+}
 
 survives_removal() {
 	bed_use auto && under_load "--op read" remove_devices &&
+		wait "${removals[0]}" && wait "${removals[1]}" &&
 		gives 1 'not an rxe device' hwtell ecn status rxe2 && ip link set e3 up &&
 		rdma link add rxe1 type rxe netdev e1 && gives 0 rxe1 hwtell ecn status rxe1
 }

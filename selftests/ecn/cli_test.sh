@@ -42,8 +42,8 @@ starts_as_told() {
 top_shows_the_qps() {
 	local load=/tmp/$'in\ecast' status=0 number='[0-9.]+' pid
 
-	cp "$BIN/incast" "$load" && bed_link rate=20 || return
-	"$load" --senders 2 --duration 0.3 --warm 0.2 &
+	cp "$BIN/incast" "$load" && bed_link rate=5 mark=4 || return
+	"$load" --senders 2 --depth 4 --duration 60 --warm 0 &
 	pid=$!
 	until (($(counter rxe1 rp_cnp_handled) > 0)); do
 		kill -0 "$pid" || return
@@ -51,7 +51,7 @@ top_shows_the_qps() {
 	gives 0 "rxe1 +[0-9]+ 10.0.0.1 +[0-9]+ in.x1bcast +$pid +$number +- +$number +$number" \
 		hwtell ecn top -i 0.02 || status=1
 	gives 0 '"peer": ?"10.0.1.1".*"marks": ?[1-9]' hwtell ecn top rxe0 -i 0.01 --json || status=1
-	wait "$pid" && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return "$status"
+	kill "$pid" && wait "$pid" && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return "$status"
 }
 
 if [[ -d /sys/module/rdma_rxe ]]; then

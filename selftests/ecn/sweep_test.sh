@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# With one set of defaults, no link or load may do worse than stock rxe. Needs --icount.
+# With one set of defaults, does any link or load do worse than stock rxe? Needs --icount.
 # Arguments, if any, are the numbers of the cells to run.
 
 . "${0%/*}/../tap.sh"
