@@ -89,10 +89,10 @@ const char *hwtell_pmu_strerror(int err);
 			     : "=r" (offset), "=r" (tag) : "r" (base), "i" (at));	\
 })
 #else
-/* Elsewhere no handle opens, and no page belongs to anyone. */
+/* Elsewhere no handle opens, so these only have to compile without a warning. */
 #define HWTELL_PMU_MRS_(name)	UINT64_C(0)
 #define HWTELL_PMU_ISB_()	((void)0)
-#define HWTELL_PMU_SELF_()	UINT64_MAX
+#define HWTELL_PMU_SELF_()	((uint64_t)(uintptr_t)&errno)
 #define HWTELL_PMU_LOAD_(base, at, offset, tag) ((void)(base), (offset) = 0, (tag) = 0)
 #endif
 

@@ -89,6 +89,7 @@ arm64_works() {
 }
 
 check "the packages build, and lintian has no warning" build_packages
+((!tap_failed)) || finish
 check "arm64: the packaged files do their jobs" arm64_works
 for suite in bookworm trixie; do
 	check "$suite: a system with a kernel that is not the running one" prepare_system
