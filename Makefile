@@ -51,7 +51,7 @@ demo:
 	@$(lab) bench/demo
 
 test:
-	@$(lab) selftests/run $(plans) lint/plan
+	@$(lab) selftests/run lint/plan $(plans)
 
 test-long:
 	@lab/setup long
