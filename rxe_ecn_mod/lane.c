@@ -70,7 +70,7 @@ static void tell_congestion(struct ecn_lane *lane, enum ecn_event_type type, u64
 
 static u64 rate_gap(const struct ecn_lane *lane)
 {
-	return clamp_t(u64, ecn_gap(lane->len, lane->cc.rate), 1, lane->max_gap);
+	return min_t(u64, ecn_gap(lane->len, lane->cc.rate), lane->max_gap) ?: 1;
 }
 
 /* How far a rate may fall behind the clock, and later catch up */
@@ -234,6 +234,7 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 }
 
 /* rxe has made a packet. */
+__attribute__((nonnull))
 enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct ecn_packet *pkt,
 			      u64 now)
 {

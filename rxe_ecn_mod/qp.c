@@ -154,7 +154,9 @@ void ecn_qp_lookup_work(struct work_struct *work)
 	struct ecn_signal sig;
 
 	/* Whatever arrives meanwhile queues the work again, so one pass is bounded. */
-	for (int i = 0; i < ECN_MAX_DEFERRED && kfifo_get(&port->deferred, &sig); i++) {
+	for (int i = 0; i < ECN_MAX_DEFERRED; i++) {
+		if (!kfifo_get(&port->deferred, &sig))
+			break;
 		mutex_lock(&port->mutex);
 		look_up(port, &sig);
 		mutex_unlock(&port->mutex);

@@ -159,7 +159,7 @@ static void open_wire(void)
 	need(here >= 0 && there >= 0 && !setns(there, CLONE_NEWNET));
 	wire = socket(AF_PACKET, SOCK_RAW, 0);
 	address.sll_ifindex = (int)if_nametoindex("p1");
-	need(!bind(wire, (void *)&address, sizeof(address)) && !setns(here, CLONE_NEWNET));
+	need(wire >= 0 && !bind(wire, (void *)&address, sizeof(address)) && !setns(here, CLONE_NEWNET));
 }
 
 /* With @qpn, makes QPs until one has that number. */
@@ -200,7 +200,7 @@ static void send_udp(void)
 	int fd = socket(AF_INET, SOCK_DGRAM, 0);
 	char payload[64] = {};
 
-	need(!bind(fd, (void *)&from, sizeof(from)));
+	need(fd >= 0 && !bind(fd, (void *)&from, sizeof(from)));
 	need(sendto(fd, payload, sizeof(payload), 0, (void *)&to, sizeof(to)) > 0);
 }
 

@@ -14,6 +14,7 @@ static struct perf_branch_entry rings[TRIES][LBR_MAX_DEPTH];
 static int attach_snapshot(int map)
 {
 	const struct bpf_insn program[] = {
+		/* NOLINTNEXTLINE(misc-redundant-expression): BPF_LD and BPF_IMM are both 0 */
 		{ BPF_LD | BPF_DW | BPF_IMM, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, map },
 		{},
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_2, 0, 0, sizeof(*rings) },

@@ -207,7 +207,8 @@ TEST_F(ring, the_meter_is_exact)
 	}
 	EXPECT_EQ(GAP, least);
 	before = model_read_meter();
-	put(MSR_LBR_TOS, get(MSR_LBR_TOS) & get(MSR_LBR_TOS));
+	get(MSR_LBR_TOS);
+	put(MSR_LBR_TOS, get(MSR_LBR_TOS));
 	after = model_read_meter();
 	EXPECT_EQ(2, after.msr_reads - before.msr_reads);
 	EXPECT_EQ(1, after.msr_writes - before.msr_writes);

@@ -213,6 +213,8 @@ static long count_nmis(void)
 	char line[256];
 	long count = -1;
 
+	if (!file)
+		return count;
 	while (count < 0 && fgets(line, sizeof(line), file))
 		if (!strncmp(line, " NMI:", 5) || !strncmp(line, "NMI:", 4))
 			count = strtol(strchr(line, ':') + 1, NULL, 10);

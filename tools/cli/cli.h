@@ -41,7 +41,7 @@ int ecn_known_answer(char *report, size_t size);
 int module_require(const char *name);
 
 /* Returns @pointer, or exits if an allocation gave NULL. */
-void *must(void *pointer);
+void *must(void *pointer) __attribute__((returns_nonnull));
 
 /* A copy to free, with control characters and invalid UTF-8 written as \xNN. */
 char *text_escape(const char *text);

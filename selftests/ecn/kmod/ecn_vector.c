@@ -10,7 +10,7 @@ MODULE_PARM_DESC(frame, "an Ethernet frame, in hexadecimal");
 
 static int __init vector_init(void)
 {
-	u8 theirs[128] __aligned(4), ours[128] __aligned(4);
+	u8 theirs[128] __aligned(4) = {}, ours[128] __aligned(4);
 	const struct roce_hdr *hdr = roce_hdr(theirs, false);
 	const struct iphdr *ip = (void *)theirs;
 	size_t len = strlen(frame) / 2 - ETH_HLEN;

@@ -56,7 +56,7 @@ static char *read_text(const char *path)
 /* The name and address of each module: what stays the same for as long as it is loaded. */
 static char *list_modules(void)
 {
-	char *text = read_text("/proc/modules"), *rest = text, *end = text, *line;
+	char *text = must(read_text("/proc/modules")), *rest = text, *end = text, *line;
 
 	while ((line = strsep(&rest, "\n"))) {
 		const char *address = strstr(line, " 0x") ?: "";
@@ -80,8 +80,10 @@ static void parse_symbol(char *line)
 	symbol.rank = strchr("tTwW", line[1]) ? RANK_FUNCTION : RANK_DATA;
 	line += strlen(" T ");
 	symbol.name = strsep(&line, "\t");
-	if (line && *line++ == '[')
+	if (line && *line == '[') {
+		line++;
 		symbol.module = strsep(&line, "]");
+	}
 	if (!strcmp(symbol.name, "_stext"))
 		kernel.stext = symbol.start;
 	symtab_add(&kernel.symtab, symbol);

@@ -147,8 +147,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			job->subject = options_trim(arg);
 		return 0;
 	case ARGP_KEY_END:
-		if (!job->subject)
+		if (!job->subject) {
 			argp_error(state, "NAME is missing");
+			return EINVAL;
+		}
 		if (!!job->command + !!job->pid + job->all != 1)
 			argp_error(state, "choose one of -- COMMAND, -p PID and --all");
 		if (job->config.trigger)
