@@ -99,6 +99,9 @@ for suite in bookworm trixie; do
 	check "$suite: the examples build" build_programs
 	check "$suite: the installed files do their jobs" \
 		guest bash "$HWTELL_SRC/selftests/package/installed.sh" /srv/programs
+	# The load generator is built for the lab's Debian 13.
+	[[ $suite != trixie ]] || check "$suite: the installed module cures an incast" \
+		"$HWTELL_SRC/lab/vm" --root "$root" --lbr none --icount -- "$HWTELL_SRC/bench/ecn/demo" guest
 
 	check "$suite: a second flavour installs" apt_get install linux-{image,headers}-cloud-amd64
 	check "$suite: the cloud kernel gets lbr_mod alone" has_modules '*-cloud-amd64' lbr_mod

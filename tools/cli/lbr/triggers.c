@@ -149,7 +149,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!job->subject) {
 			argp_error(state, "NAME is missing");
-			return EINVAL;
+			return ARGP_ERR_UNKNOWN;
 		}
 		if (!!job->command + !!job->pid + job->all != 1)
 			argp_error(state, "choose one of -- COMMAND, -p PID and --all");
