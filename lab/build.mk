@@ -39,9 +39,7 @@ gcc -O2 -g -Wall -Werror -shared -fPIC -fvisibility=hidden -flto -isystem $(HWTE
 	$$(pkgconf --cflags glib-2.0) $(filter %.c,$^) -o $@
 endef
 
-plugins := $(if $(wildcard lab/model/*.c),build/amd64/lab/model.so) \
-	$(if $(wildcard bench/pmu/plugin/*.c),build/amd64/bench/pmu/plugin.so)
-programs: $(plugins)
+programs: build/amd64/lab/model.so build/amd64/bench/pmu/plugin.so
 build/amd64/lab/model.so: $(wildcard lab/model/*.[ch]) ; $(link-plugin)
 build/amd64/bench/pmu/plugin.so: $(wildcard bench/pmu/plugin/*.[ch]) ; $(link-plugin)
 

@@ -15,8 +15,7 @@ apt_get() { inside apt-get -qq -y --no-install-recommends "$@"; }
 
 # A later version, whose lbr_mod does not compile.
 build_packages() {
-	mkdir "$tmp/source"
-	tar -c -C "$HWTELL_SRC" --exclude=./build --exclude=.git . | tar -x -C "$tmp/source"
+	"$HWTELL_SRC/lab/copy-source" "$HWTELL_SRC" "$tmp/source"
 	"$HWTELL_SRC/debian/build" "$tmp/source" "$tmp/debs/now" || return
 	cp -r "$tmp/source" "$tmp/next"
 	sed -i 's/^PACKAGE_VERSION="/&9/' "$tmp/next/dkms.conf"

@@ -3,8 +3,7 @@
 # make kunit, as a user runs it on the kernel that is running.
 . "${0%/*}/../tap.sh"
 
-mkdir /tmp/hwtell
-tar -c -C "$HWTELL_SRC" --exclude=./build --exclude=.git . | tar -x -C /tmp/hwtell
+"$HWTELL_SRC/lab/copy-source" "$HWTELL_SRC" /tmp/hwtell
 cd /tmp/hwtell || exit
 
 check "without the kernel's source it says what to set" gives 2 "set KSRC" env -u KSRC make kunit

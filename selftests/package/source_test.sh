@@ -11,9 +11,8 @@ fi
 kernel=$("$HWTELL_SRC/lab/path" kernel "$1" amd64)
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
-mkdir "$tmp/hwtell"
+"$HWTELL_SRC/lab/copy-source" "$HWTELL_SRC" "$tmp/hwtell"
 cd "$tmp/hwtell" || exit
-tar -c -C "$HWTELL_SRC" --exclude=./build --exclude=.git . | tar -x
 make -s clean
 find . -type f | sort >"$tmp/sources"
 
