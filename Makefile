@@ -45,7 +45,8 @@ clean:
 # The lab's scripts start makes of their own.
 lab = MAKEFLAGS= HWTELL_ONLY=$(ONLY) HWTELL_KERNEL=$(KERNEL)
 long-plans := $(wildcard selftests/*/*long.plan)
-plans := $(filter-out $(long-plans) %debug.plan,$(wildcard selftests/*/*plan))
+debug-plans := $(wildcard selftests/*/*debug.plan)
+plans := $(filter-out $(long-plans) $(debug-plans),$(wildcard selftests/*/*plan))
 
 demo:
 	@$(lab) bench/demo
@@ -58,7 +59,7 @@ test-long:
 	@$(lab) selftests/run $(long-plans)
 
 test-debug:
-	@$(lab) selftests/run --debug $(plans) $(wildcard selftests/*/*debug.plan)
+	@$(lab) selftests/run --coverage $(debug-plans)
 
 lint:
 	@$(lab) selftests/run lint/plan

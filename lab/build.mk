@@ -14,7 +14,8 @@ include tools/build.mk
 KSRC := $(HWTELL_LAB)/sources/newest
 parts := lab $(filter-out $(if $(filter arm64,$(ARCH)),lbr,pmu),$(PARTS))
 sources := $(wildcard $(parts:%=selftests/%/*.c) $(parts:%=bench/%/*.c))
-programs := $(patsubst %.c,$(O)/%,$(filter-out %.bpf.c,$(sources)))
+programs := $(patsubst %.c,$(O)/%,$(filter-out %.bpf.c %_fuzz.c,$(sources)))
+fuzzers := $(patsubst %.c,$(O)/%,$(filter %_fuzz.c,$(sources)))
 
 # A part's own rules may add to $(programs), or take from it.
 include $(wildcard $(parts:%=selftests/%/*.mk) $(parts:%=bench/%/*.mk))
@@ -32,6 +33,20 @@ endef
 $(O)/selftests/%: selftests/%.c $(O)/lib/libhwtell.a ; $(link-program)
 $(O)/bench/%: bench/%.c $(O)/lib/libhwtell.a ; $(link-program)
 
+# Fuzzers run on the host. A part's rules add the code under test: $(O)/fuzz/PATH.o for PATH.c.
+FUZZ_CC = clang $(CPPFLAGS) -Itools/cli -std=gnu11 -O1 -g -Wall -Werror \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+$(O)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_CC) -MMD -MP -c $< -o $@
+
+$(fuzzers): $(O)/%: $(O)/fuzz/%.o
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $^ $(LDLIBS) -o $@
+
+fuzzers: $(fuzzers)
+
 # Plugins run in QEMU, on the host.
 define link-plugin
 @mkdir -p $(@D)
@@ -43,6 +58,7 @@ programs: build/amd64/lab/model.so build/amd64/bench/pmu/plugin.so
 build/amd64/lab/model.so: $(wildcard lab/model/*.[ch]) ; $(link-plugin)
 build/amd64/bench/pmu/plugin.so: $(wildcard bench/pmu/plugin/*.[ch]) ; $(link-plugin)
 
--include $(wildcard $(O)/selftests/*/*.d $(O)/bench/*/*.d)
+-include $(wildcard $(O)/selftests/*/*.d $(O)/bench/*/*.d $(O)/fuzz/*/*.d $(O)/fuzz/*/*/*.d \
+	$(O)/fuzz/*/*/*/*.d)
 
-.PHONY: programs
+.PHONY: programs fuzzers
