@@ -65,7 +65,7 @@ static inline void become(enum who who)
 	    setresgid(id, id, id) || setresuid(id, id, id) ||
 	    (who == WHO_PERFMON && who_keep_only(CAP_PERFMON)) || prctl(PR_SET_DUMPABLE, 1) ||
 	    (who == WHO_USERNS && who_enter_userns()))
-		err(1, "cannot become %s", who_name(who));
+		err(1, "cannot act as %s", who_name(who));
 }
 
 #endif

@@ -32,6 +32,14 @@ every_cut_fails() {
 
 judges() { gives "$1" "^$2\$" judge "$3" < <(printf '%s\n' "${@:4}"); }
 
+# gcov_lines DIRECTORY COUNT COUNT
+gcov_lines() { printf '%9s:%5s:%s\n' - 0 "Source:/$1/a.c" - 1 '/* 1:2 */' "$2" 2 'a();' "$3" 3 'b();'; }
+
+coverage() {
+	printf '%s\n' "$@" |
+		awk -v goal=90 -v uncovered="$tmp/uncovered" -f "$HWTELL_SRC/selftests/coverage.awk"
+}
+
 vm_passes_things_on() {
 	local dir="$tmp/a b,c'd" status=0
 
@@ -58,6 +66,12 @@ check "an empty plan fails" judges 1 "0 passed, 1 failed" 0 1..0
 check "a bad exit status fails" judges 1 "1 passed, 1 failed" 3 1..1 "ok 1 a"
 check "a suite that lost a case fails" judges 1 "1 passed, 1 failed" 0 \
 	1..1 "    1..2" "    ok 1 a" "ok 1 suite"
+
+check "a line that any guest ran is covered" gives 0 '^# lbr_mod/a.c: 100.0% of 2 lines.ok 1 lbr_mod' \
+	coverage "$(gcov_lines lbr_mod 3 '#####')" "$(gcov_lines kunit/../lbr_mod '#####' '1*')" \
+	"$(gcov_lines linux '#####' '#####')"
+check "too little coverage fails" gives 0 'not ok 1 lbr_mod: 50.0% of 2 lines' \
+	coverage "$(gcov_lines lbr_mod 3 '#####')"
 
 check "lab/vm passes on arguments, streams, files and the exit status" vm_passes_things_on
 check "lab/vm refuses an unknown kernel" gives 2 "one of: 6.1 6.12 newest" \
