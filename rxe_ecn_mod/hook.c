@@ -138,7 +138,7 @@ static unsigned int ecn_sort_in6(void *priv, struct sk_buff *skb, const struct n
 
 /* After every firewall: a held packet skips no rule, and a refused one says nothing. */
 #define HOOK(function, family, place) \
-	{ .hook = function, .pf = family, .hooknum = place, .priority = INT_MAX - 1 }
+	{ .hook = function, .pf = family, .hooknum = place, .priority = INT_MAX }
 
 static const struct nf_hook_ops hooks[] = {
 	HOOK(ecn_sort_in4, NFPROTO_IPV4, NF_INET_LOCAL_IN),

@@ -94,7 +94,7 @@ static void release(struct ecn_queue *queue, struct sk_buff *skb, const struct e
 	struct ecn_flow *flow = queue->flow;
 
 	if (ecn_lane_send(&queue->lane, pkt, waited, now)) {
-		roce_ask_for_ack(hdr_of(skb), &queue->flip);
+		roce_ask_for_ack(hdr_of(skb), skb_tail_pointer(skb), &queue->flip);
 		ecn_count(flow->port, rp_acks_requested);
 	}
 	flow->bytes += pkt->len;
@@ -120,7 +120,7 @@ static bool is_over_limit(const struct ecn_queue *queue)
 	u32 held = skb_queue_len(&queue->held);
 
 	return held >= ECN_MAX_HELD ||
-	       (held >= ECN_FREE_HELD && atomic_long_read(&held_memory) >= budget);
+	       atomic_long_read(&held_memory) >= (held < ECN_FREE_HELD ? 2 * budget : budget);
 }
 
 /* Sends or drops the oldest held packet and returns 0, or returns the time to wait for. */
@@ -210,24 +210,32 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Only READ responses can come near the limits: rxe makes a whole message at once. */
+/* Only READ responses make a long queue: rxe makes a whole message at once. */
 static void hold(struct ecn_queue *queue, struct sk_buff *skb, u64 now)
 {
+	bool is_long = skb_queue_len(&queue->held) >= ECN_FREE_HELD;
 	struct ecn_port *port = queue->flow->port;
+	bool over = is_over_limit(queue);
+	long excess = over ? skb->truesize : 0;
 
-	if (unlikely(is_over_limit(queue))) {
+	if (unlikely(over)) {
 		ecn_count(port, held_over_limit);
-		if (queue->lane.congested && !queue->flow->ending) {
+		if (is_long && queue->lane.congested && !queue->flow->ending) {
 			queue->lane.rewind_due = true;
 			kfree_skb(skb);
 			return;
 		}
-		advance(queue, true, now);
 	}
 	*ecn_seen_at(skb) = now;
 	atomic_long_add(skb->truesize, &held_memory);
 	__skb_queue_tail(&queue->held, skb);
 	ecn_count(port, held_packets);
+
+	/* As much leaves as came. Forced, advance() takes just one packet. */
+	while (excess > 0) {
+		excess -= skb_peek(&queue->held)->truesize;
+		advance(queue, true, now);
+	}
 }
 
 static unsigned int offer(struct ecn_queue *queue, struct sk_buff *skb, u64 now)

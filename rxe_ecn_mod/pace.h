@@ -6,7 +6,7 @@
 #include "flow.h"
 
 #define ECN_MAX_HELD		32768			/* packets of a lane */
-#define ECN_FREE_HELD		256			/* of them, outside the memory limit */
+#define ECN_FREE_HELD		256			/* a shorter queue has twice the memory limit */
 #define ECN_HELD_RAM_SHIFT	3			/* all lanes: an eighth of memory */
 #define ECN_MAX_HOLD_NS		(8 * NSEC_PER_SEC)
 

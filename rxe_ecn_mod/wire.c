@@ -127,15 +127,22 @@ static __le32 ack_req_flip(u32 udp_len)
 	return cpu_to_le32(crc);
 }
 
-/* Sets AckReq in a packet that lacks it, without reading the payload. */
-void roce_ask_for_ack(struct roce_hdr *hdr, struct roce_icrc_flip *cache)
+/*
+ * Sets AckReq in a packet that lacks it, without reading the payload. The ICRC
+ * is found from the packet's @end, as a firewall rule can rewrite the UDP length.
+ */
+void roce_ask_for_ack(struct roce_hdr *hdr, const void *end, struct roce_icrc_flip *cache)
 {
-	u32 len = be16_to_cpu(hdr->udp.len);
+	u32 len = end - (void *)hdr;
+	void *field = (void *)hdr + len - ROCE_ICRC_LEN;
+	__le32 sum;
 
 	if (cache->len != len)
 		*cache = (struct roce_icrc_flip){ .mask = ack_req_flip(len), .len = len };
 	hdr->psn |= ROCE_ACK_REQ;
-	*(__le32 *)icrc_field(hdr) ^= cache->mask;
+	memcpy(&sum, field, sizeof(sum));
+	sum ^= cache->mask;
+	memcpy(field, &sum, sizeof(sum));
 }
 
 /* Sets both CE and FECN in an ECN-capable packet: a pair that no switch makes. */

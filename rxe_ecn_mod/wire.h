@@ -85,15 +85,18 @@ static __always_inline struct roce_hdr *roce_hdr(const void *ip, bool v6)
 	return (void *)ip + roce_ip_len(v6);
 }
 
-/* RoCEv2 allows neither IPv4 options nor IPv6 extension headers. */
+/*
+ * RoCEv2 allows neither IPv4 options nor IPv6 extension headers. A firewall rule
+ * can rewrite any field, so even the version may not be that of the hook.
+ */
 static __always_inline bool roce_is_plain_udp(const void *ip, bool v6)
 {
 	const struct ipv6hdr *ip6 = ip;
 	const struct iphdr *ip4 = ip;
 
 	if (v6)
-		return ip6->nexthdr == IPPROTO_UDP;
-	return ip4->protocol == IPPROTO_UDP && ip4->ihl == sizeof(*ip4) / 4;
+		return ip6->nexthdr == IPPROTO_UDP && roce_is_v6(ip);
+	return ip4->protocol == IPPROTO_UDP && *(const u8 *)ip == (IPVERSION << 4 | sizeof(*ip4) / 4);
 }
 
 static __always_inline bool roce_has_ce(const void *ip, bool v6)
@@ -159,7 +162,7 @@ static inline u32 roce_psn(const struct roce_hdr *hdr)
 
 bool roce_is_intact(const void *ip, unsigned int len);
 void roce_build_cnp(void *ip, const struct roce_cnp *cnp);
-void roce_ask_for_ack(struct roce_hdr *hdr, struct roce_icrc_flip *cache);
+void roce_ask_for_ack(struct roce_hdr *hdr, const void *end, struct roce_icrc_flip *cache);
 void roce_mark(void *ip);
 
 #endif

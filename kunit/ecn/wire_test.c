@@ -110,12 +110,29 @@ static void altered_packets_stay_intact(struct kunit *test)
 		unsigned int len = make_write(ip, 4 * words, &random);
 		u32 psn = roce_psn(roce_hdr(ip, v6));
 
-		roce_ask_for_ack(roce_hdr(ip, v6), &cache);
+		roce_ask_for_ack(roce_hdr(ip, v6), ip + len, &cache);
 		roce_mark(ip);
 		KUNIT_ASSERT_TRUE(test, roce_asks_for_ack(roce_hdr(ip, v6)));
 		KUNIT_ASSERT_TRUE(test, roce_has_ce(ip, v6) && roce_has_fecn(roce_hdr(ip, v6)));
 		KUNIT_ASSERT_EQ(test, roce_psn(roce_hdr(ip, v6)), psn);
 		KUNIT_ASSERT_TRUE(test, roce_is_intact(ip, len));
+	}
+}
+
+static void rewritten_headers_are_not_followed(struct kunit *test)
+{
+	struct roce_icrc_flip cache = {};
+
+	for (int v6 = 0; v6 < 2; v6++) {
+		unsigned int len = roce_ip_len(v6) + ROCE_CNP_LEN;
+		u8 *ip = new_cnp(test, v6);
+
+		roce_hdr(ip, v6)->udp.len = cpu_to_be16(1000);
+		roce_ask_for_ack(roce_hdr(ip, v6), ip + len, &cache);
+		KUNIT_EXPECT_NULL(test, memchr_inv(ip + len, 0, MAX_PACKET - len));
+
+		ip[0] ^= (4 ^ 6) << 4;
+		KUNIT_EXPECT_FALSE(test, roce_is_plain_udp(ip, v6));
 	}
 }
 
@@ -144,6 +161,7 @@ static struct kunit_case wire_cases[] = {
 	KUNIT_CASE(icrc_covers_exactly_the_invariant_bits),
 	KUNIT_CASE(only_the_whole_length_is_intact),
 	KUNIT_CASE(altered_packets_stay_intact),
+	KUNIT_CASE(rewritten_headers_are_not_followed),
 	KUNIT_CASE(ect_keeps_the_dscp_and_the_checksum),
 	{}
 };
