@@ -6,13 +6,13 @@
 
 struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
 struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
-u64 ecn_table_seed __read_mostly;
+u64 ecn_table_seed[4] __read_mostly;
 
 static DEFINE_SPINLOCK(table_lock);
 
 static u32 key_hash(const struct ecn_key *key)
 {
-	return ecn_flow_hash(key->dev, key->peer.s6_addr32[3], key->qpn);
+	return ecn_flow_hash(key->dev, &key->peer, key->qpn);
 }
 
 static bool joins(const struct ecn_flow *flow, const struct ecn_key *key)
@@ -96,8 +96,7 @@ void ecn_flow_link(struct ecn_flow *flow, __be32 qpn)
 	spin_lock_bh(&table_lock);
 	hlist_del_init_rcu(&flow->by_qpn);
 	WRITE_ONCE(flow->qpn, qpn);
-	hlist_add_head_rcu(&flow->by_qpn,
-			   &ecn_by_qpn[ecn_flow_hash(flow->dev, flow->peer.s6_addr32[3], qpn)]);
+	hlist_add_head_rcu(&flow->by_qpn, &ecn_by_qpn[ecn_flow_hash(flow->dev, &flow->peer, qpn)]);
 	spin_unlock_bh(&table_lock);
 }
 

@@ -70,14 +70,22 @@ struct ecn_flow {
 
 extern struct hlist_head ecn_by_peer_qpn[1 << ECN_TABLE_BITS];
 extern struct hlist_head ecn_by_qpn[1 << ECN_TABLE_BITS];
-extern u64 ecn_table_seed;
+extern u64 ecn_table_seed[4];
 
-/* Multiply-shift with a random odd factor, so that a peer cannot choose to collide. */
-static __always_inline u32 ecn_flow_hash(const struct net_device *dev, __be32 peer_low, __be32 qpn)
+/*
+ * Multiply-shift with random odd factors, so that no user or peer can choose to
+ * collide. The first three words of an IPv4-mapped address add nothing.
+ */
+static __always_inline u32 ecn_flow_hash(const struct net_device *dev, const struct in6_addr *peer,
+					 __be32 qpn)
 {
-	u64 key = ((u64)(__force u32)peer_low << 32 | (__force u32)qpn) ^ (unsigned long)dev;
+	const __be32 *word = peer->s6_addr32;
+	u64 key = ((u64)(__force u32)word[3] << 32 | (__force u32)qpn) ^ (unsigned long)dev;
+	u64 sum = (__force u32)word[0] * ecn_table_seed[0] +
+		  (__force u32)word[1] * ecn_table_seed[1] +
+		  (__force u32)(word[2] ^ cpu_to_be32(0xffff)) * ecn_table_seed[2];
 
-	return key * ecn_table_seed >> (64 - ECN_TABLE_BITS);
+	return (sum + key * ecn_table_seed[3]) >> (64 - ECN_TABLE_BITS);
 }
 
 /* The flow of a packet that rxe sends. It reads the header in place, as every packet needs it. */
@@ -86,9 +94,12 @@ static __always_inline struct ecn_flow *ecn_flow_sending(const struct sk_buff *s
 	const struct ipv6hdr *ip6 = ipv6_hdr(skb);
 	const struct iphdr *ip4 = ip_hdr(skb);
 	__be32 qpn = roce_hdr(ip4, v6)->qpn & ROCE_LOW24;
-	u32 hash = ecn_flow_hash(skb->dev, v6 ? ip6->daddr.s6_addr32[3] : ip4->daddr, qpn);
+	struct in6_addr mapped;
 	struct ecn_flow *flow;
+	u32 hash;
 
+	ipv6_addr_set_v4mapped(ip4->daddr, &mapped);
+	hash = ecn_flow_hash(skb->dev, v6 ? &ip6->daddr : &mapped, qpn);
 	hlist_for_each_entry_rcu(flow, &ecn_by_peer_qpn[hash], by_peer_qpn) {
 		if (flow->peer_qpn != qpn || flow->dev != skb->dev)
 			continue;

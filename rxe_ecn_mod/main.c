@@ -50,7 +50,8 @@ static int __init rxe_ecn_init(void)
 	if (err)
 		return err;
 
-	ecn_table_seed = get_random_u64() | 1;
+	for (int i = 0; i < ARRAY_SIZE(ecn_table_seed); i++)
+		ecn_table_seed[i] = get_random_u64() | 1;
 	err = ecn_ports_start(first, enable);
 	if (err)
 		return err;
