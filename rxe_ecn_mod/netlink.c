@@ -167,7 +167,7 @@ static int put_flow(struct sk_buff *skb, struct ecn_flow *flow)
 {
 	pid_t pid = pid_vnr(flow->pid);
 	/* A task outside the caller's PID namespace stays unnamed. */
-	bool named = flow->qpn && (pid || !flow->pid);
+	bool named = flow->owner[0] && (pid || !flow->pid);
 	int err;
 
 	if (nla_put_in6_addr(skb, RXE_ECN_A_LOCAL, &flow->local) ||
@@ -190,10 +190,13 @@ static int put_message(struct sk_buff *skb, struct netlink_callback *cb, struct 
 {
 	void *head = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
 				 NLM_F_MULTI, flow ? RXE_ECN_CMD_FLOWS : RXE_ECN_CMD_GET);
+	char name[IB_DEVICE_NAME_MAX];
 
 	if (!head)
 		return -EMSGSIZE;
-	if (nla_put_string(skb, RXE_ECN_A_DEVICE, port->ib->name) ||
+	/* No lock of ours keeps a device from being renamed, but a copy has its NUL. */
+	strscpy(name, port->ib->name, sizeof(name));
+	if (nla_put_string(skb, RXE_ECN_A_DEVICE, name) ||
 	    (flow ? put_flow(skb, flow) : put_port(skb, port))) {
 		genlmsg_cancel(skb, head);
 		return -EMSGSIZE;
@@ -210,6 +213,7 @@ static int put_flows(struct sk_buff *skb, struct netlink_callback *cb, struct ec
 
 	mutex_lock(&port->mutex);
 	xa_for_each_start(&port->flows, index, flow, cb->args[1]) {
+		cond_resched();
 		if (flow->qpn ? !ecn_qp_check(flow) : ecn_pace_idle_ns(flow) > LISTED_IDLE_NS)
 			continue;
 		err = put_message(skb, cb, port, flow);
@@ -217,7 +221,7 @@ static int put_flows(struct sk_buff *skb, struct netlink_callback *cb, struct ec
 			break;
 	}
 	mutex_unlock(&port->mutex);
-	cb->args[1] = err ? index : 0;
+	cb->args[1] = index;
 	return err;
 }
 
@@ -231,6 +235,8 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	rtnl_lock();
 	for (; (port = ecn_port_next(sock_net(skb->sk), &index)); index++) {
+		if (index != cb->args[0])
+			cb->args[1] = 0;
 		err = request->cmd == RXE_ECN_CMD_FLOWS ? put_flows(skb, cb, port) :
 							  put_message(skb, cb, port, NULL);
 		if (err)

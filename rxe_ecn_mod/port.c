@@ -29,6 +29,7 @@ static DEFINE_HASHTABLE(netdevs, 6);
 
 static ecn_law *first_law;
 static bool first_enabled;
+static int add_error;	/* the RDMA core does not pass it on */
 
 ecn_law *ecn_law_by_name(const char *name)
 {
@@ -190,12 +191,14 @@ static int attach(struct ecn_port *port)
 	read_speed(port);
 
 	first = !has_ports(dev_net(dev));
-	err = xa_insert(&ports, port->ib->index, port, GFP_KERNEL);
+	err = first ? ecn_hooks_add(dev_net(dev)) : 0;
 	if (err)
 		return err;
-	err = first ? ecn_hooks_add(dev_net(dev)) : 0;
+	/* This shows the port to the hooks of every namespace, so nothing may fail after it. */
+	err = xa_insert(&ports, port->ib->index, port, GFP_KERNEL);
 	if (err) {
-		xa_erase(&ports, port->ib->index);
+		if (first)
+			ecn_hooks_remove(dev_net(dev));
 		return err;
 	}
 	hash_add_rcu(netdevs, &port->by_netdev, (unsigned long)dev);
@@ -281,14 +284,19 @@ static int add_port(struct ib_device *ib)
 		err = attach(port);
 		rtnl_unlock();
 	}
-	if (err) {
-		pr_warn("%s gets no congestion control: %pe\n", dev_name(&ib->dev), ERR_PTR(err));
-		if (port)
-			port_free(port);
-		return err;
+	if (!err) {
+		ib_set_client_data(ib, &client, port);
+		return 0;
 	}
-	ib_set_client_data(ib, &client, port);
-	return 0;
+	if (port)
+		port_free(port);
+	/* A device with no interface is on its way out. */
+	if (err != -ENODEV) {
+		pr_err("%s gets no congestion control: %pe; load this module again\n",
+		       dev_name(&ib->dev), ERR_PTR(err));
+		WRITE_ONCE(add_error, err);
+	}
+	return err;
 }
 
 static void remove_port(struct ib_device *ib, void *data)
@@ -327,8 +335,13 @@ int ecn_ports_start(ecn_law *law, bool enabled)
 	if (err)
 		return err;
 	err = ib_register_client(&client);
-	if (err)
+	if (err) {
 		unregister_netdevice_notifier(&notifier);
+		return err;
+	}
+	err = READ_ONCE(add_error);
+	if (err)
+		ecn_ports_stop();
 	return err;
 }
 
@@ -336,4 +349,5 @@ void ecn_ports_stop(void)
 {
 	ib_unregister_client(&client);
 	unregister_netdevice_notifier(&notifier);
+	xa_destroy(&ports);
 }

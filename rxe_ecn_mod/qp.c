@@ -3,6 +3,7 @@
  * Asks the RDMA core about QPs. That may sleep, so a signal for a QP that is
  * not known, or not known lately, waits in a short queue for a work item.
  */
+#include <rdma/ib_cache.h>
 #include <rdma/ib_verbs.h>
 
 #include "pace.h"
@@ -14,56 +15,71 @@
 #define CROWDED_NS	(2 * NSEC_PER_SEC)	/* the same, in a table that is half full */
 
 struct qp_facts {
-	struct in6_addr peer;
+	struct in6_addr peer, local;
 	__be32 peer_qpn;
 	struct pid *pid;
 	char owner[TASK_COMM_LEN];
 	u8 timeout, retries;
 };
 
+/* A task that has exited is in no PID namespace, so it stays unnamed. */
 static void name_owner(struct qp_facts *facts, const struct rdma_restrack_entry *res)
 {
 	if (rdma_is_kernel_res(res)) {
 		strscpy(facts->owner, res->kern_name ?: "", sizeof(facts->owner));
 	} else if (res->task) {
 		facts->pid = get_task_pid(res->task, PIDTYPE_TGID);
-		get_task_comm(facts->owner, res->task);
+		if (facts->pid)
+			get_task_comm(facts->owner, res->task);
 	}
 }
 
-/* Returns 0 and a pid to put, -ENOTCONN for a QP that was reset, or -ENOENT. */
+static int read_connection(struct ib_qp *qp, struct qp_facts *facts)
+{
+	const int mask = IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT;
+	const struct ib_global_route *route;
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr = {};
+	union ib_gid local;
+
+	if ((qp->qp_type != IB_QPT_RC && qp->qp_type != IB_QPT_UC) ||
+	    ib_query_qp(qp, &attr, mask, &init) || attr.qp_state == IB_QPS_ERR)
+		return -ENOENT;
+	route = rdma_ah_read_grh(&attr.ah_attr);
+	if (attr.qp_state < IB_QPS_RTR ||
+	    rdma_query_gid(qp->device, rdma_start_port(qp->device), route->sgid_index, &local))
+		return -ENOTCONN;
+
+	*facts = (struct qp_facts){
+		.peer_qpn = cpu_to_be32(attr.dest_qp_num) & ROCE_LOW24,
+		.timeout = attr.timeout,
+		.retries = attr.retry_cnt,
+	};
+	memcpy(&facts->peer, route->dgid.raw, sizeof(facts->peer));
+	memcpy(&facts->local, local.raw, sizeof(facts->local));
+	return 0;
+}
+
+/* Returns 0 and a pid to put, -ENOTCONN for a QP that was reset or lost its address, or -ENOENT. */
 static int query(struct ecn_port *port, __be32 qpn, struct qp_facts *facts)
 {
 	struct rdma_restrack_entry *res;
-	struct ib_qp_init_attr init;
-	struct ib_qp_attr attr = {};
-	struct ib_qp *qp;
-	int err = -ENOENT;
+	int err;
 
 	res = rdma_restrack_get_byid(port->ib, RDMA_RESTRACK_QP, be32_to_cpu(qpn));
 	if (IS_ERR(res))
-		return err;
-	qp = container_of(res, struct ib_qp, res);
-	if ((qp->qp_type == IB_QPT_RC || qp->qp_type == IB_QPT_UC) &&
-	    !ib_query_qp(qp, &attr, IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN | IB_QP_TIMEOUT |
-			 IB_QP_RETRY_CNT, &init) && attr.qp_state != IB_QPS_ERR)
-		err = attr.qp_state < IB_QPS_RTR ? -ENOTCONN : 0;
-	if (!err) {
-		*facts = (struct qp_facts){
-			.peer_qpn = cpu_to_be32(attr.dest_qp_num) & ROCE_LOW24,
-			.timeout = attr.timeout,
-			.retries = attr.retry_cnt,
-		};
-		memcpy(&facts->peer, rdma_ah_read_grh(&attr.ah_attr)->dgid.raw, sizeof(facts->peer));
+		return -ENOENT;
+	err = read_connection(container_of(res, struct ib_qp, res), facts);
+	if (!err)
 		name_owner(facts, res);
-	}
 	rdma_restrack_put(res);
 	return err;
 }
 
-static bool describes(const struct qp_facts *facts, const struct ecn_flow *flow)
+static bool connects(const struct qp_facts *facts, const struct in6_addr *local,
+		     const struct in6_addr *peer)
 {
-	return facts->peer_qpn == flow->peer_qpn && ipv6_addr_equal(&facts->peer, &flow->peer);
+	return ipv6_addr_equal(&facts->local, local) && ipv6_addr_equal(&facts->peer, peer);
 }
 
 static void adopt(struct ecn_flow *flow, struct qp_facts *facts)
@@ -79,7 +95,8 @@ bool ecn_qp_check(struct ecn_flow *flow)
 {
 	struct qp_facts facts = {};
 	int err = query(flow->port, flow->qpn, &facts);
-	bool holds = !err && describes(&facts, flow);
+	bool holds = !err && facts.peer_qpn == flow->peer_qpn &&
+		     connects(&facts, &flow->local, &flow->peer);
 
 	if (holds)
 		adopt(flow, &facts);
@@ -115,7 +132,7 @@ static struct ecn_flow *link_new(struct ecn_port *port, struct ecn_signal *sig)
 	find_linked(port, sig);
 	key = sig->key;
 	key.qpn = facts.peer_qpn;
-	if (key.dev && ecn_port_find(key.dev) == port && ipv6_addr_equal(&facts.peer, &key.peer))
+	if (key.dev && ecn_port_find(key.dev) == port && connects(&facts, &key.local, &key.peer))
 		flow = ecn_flow_add(port, &key);
 	if (flow && flow->port != port)
 		flow = NULL;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the signals in arriving packets and acts on them. The packets go on to rxe untouched. */
 #include <net/ip.h>
-#include <net/ip6_route.h>
 #include <net/route.h>
+#include <net/xfrm.h>
 
 #include "pace.h"
 #include "qp.h"
@@ -66,11 +66,8 @@ static struct dst_entry *route_to_peer(const struct ecn_flow *flow)
 
 		return IS_ERR(route) ? NULL : &route->dst;
 	}
-	dst = ip6_route_output(net, NULL, &fl6);
-	if (!dst->error)
-		return dst;
-	dst_release(dst);
-	return NULL;
+	dst = ip6_dst_lookup_flow(net, NULL, &fl6, NULL);
+	return IS_ERR(dst) ? NULL : dst;
 }
 
 /* A CNP is not rxe's packet, so it never waits in a lane. */
@@ -198,10 +195,17 @@ static void receive_runt(const struct sk_buff *skb)
 /* A plain ACK can only open a window, so it is the one signal not worth a CRC. */
 static bool is_sound(struct ecn_port *port, const struct ecn_signal *sig, struct sk_buff *skb)
 {
+	int family = roce_is_v6(skb_network_header(skb)) ? AF_INET6 : AF_INET;
+
 	if (!is_congestion(sig) && sig->answer <= ECN_ANSWER_ACK)
 		return true;
 	if (sig->marked)
 		ecn_count(port, np_ecn_marked_roce_packets);
+	/* UDP applies the IPsec policy only after the hook. */
+	if (!xfrm_policy_check(NULL, XFRM_POLICY_IN, skb, family)) {
+		ecn_signal_ignore(port, sig);
+		return false;
+	}
 	if (pskb_may_pull(skb, skb->len) &&
 	    roce_is_intact(skb_network_header(skb), skb->len - skb_network_offset(skb)))
 		return true;
