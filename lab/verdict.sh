@@ -11,7 +11,7 @@ KERNEL_NOTICES='(RETBleed|Speculative Return Stack Overflow|Spectre V2 ?): WARNI
 
 # kernel_trouble LOG ALLOWED_REGEX: prints the first warning and what follows, if there is one.
 kernel_trouble() {
-	grep -Ev "$KERNEL_NOTICES${2:+|$2}" "$1" | grep -E -m1 -B5 -A60 "$KERNEL_TROUBLE" || ((PIPESTATUS[1] == 0))
+	grep -aEv "$KERNEL_NOTICES${2:+|$2}" "$1" | grep -aE -m1 -B5 -A60 "$KERNEL_TROUBLE" || ((PIPESTATUS[1] == 0))
 }
 
 # Only a guest that ran to its end logs this.
