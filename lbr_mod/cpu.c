@@ -6,6 +6,7 @@
  * time between, and we find out from the registers when we next look.
  */
 #include <linux/cpuhotplug.h>
+#include <linux/reboot.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/smp.h>
@@ -61,17 +62,21 @@ static __always_inline void take(struct lbr_cpu *cpu)
 {
 	u64 control;
 
-	if (unlikely(!cpu->mode.filter || !cpu->online)) {
+	if (unlikely(!cpu->mode.filter)) {
 		cpu->state = LBR_OFF;
+		return;
+	}
+	if (unlikely(!cpu->online)) {
+		block(cpu, LBR_GAP_RESET);
 		return;
 	}
 	control = lbr_rdmsr(lbr_hw.control);
 	if (unlikely(lbr_hw_in_use(control))) {
-		if (!lbr_hw_is_ours(control, cpu->select)) {
+		/* It is perf's, unless KVM has put back a DEBUGCTL from before we stopped. */
+		if (!lbr_hw.tos || !lbr_hw_is_ours(control, cpu->select)) {
 			block(cpu, LBR_GAP_PERF);
 			return;
 		}
-		/* After a VM exit, KVM may put back a DEBUGCTL from before we stopped. */
 		lbr_hw_freeze();
 	}
 	cpu->select = cpu->mode.select;
@@ -367,8 +372,11 @@ void lbr_cpu_enter_guest(void)
 	if (cpu->state == LBR_OFF)
 		return;
 	lbr_cpu_enter();
-	if (stop(cpu))
+	if (stop(cpu)) {
 		wipe(cpu);
+		/* After a VM exit, KVM may put back a DEBUGCTL that starts the ring again. */
+		cpu->dirty = true;
+	}
 	block(cpu, LBR_GAP_VCPU);
 	lbr_cpu_leave();
 }
@@ -407,28 +415,42 @@ static int cpu_starting(unsigned int number)
 	return 0;
 }
 
-static int cpu_stopping(unsigned int number)
+/* Leaves this CPU's ring stopped and empty, until cpu_starting(). */
+static void retire(void *unused)
 {
-	struct lbr_cpu *cpu = per_cpu_ptr(&lbr_cpu, number);
+	struct lbr_cpu *cpu = this_cpu_ptr(&lbr_cpu);
 
-	timer_delete_sync(&cpu->timer);
-
-	local_irq_disable();
 	lbr_cpu_enter();
+	cpu->online = false;
 	release(cpu);
 	wipe(cpu);
-	cpu->online = false;
-	cpu->mode.word = 0;
-	cpu->state = LBR_OFF;
+	if (cpu->state == LBR_HELD)
+		block(cpu, LBR_GAP_RESET);
 	lbr_cpu_leave();
+}
+
+static int cpu_stopping(unsigned int number)
+{
+	timer_delete_sync(&per_cpu(lbr_cpu, number).timer);
+	local_irq_disable();
+	retire(NULL);
 	local_irq_enable();
 	return 0;
 }
 
+/* kexec resets no register, and the next kernel would take a running ring for perf's. */
+static int on_reboot(struct notifier_block *block, unsigned long event, void *data)
+{
+	on_each_cpu(retire, NULL, true);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_block = { .notifier_call = on_reboot };
+
 /* Before lbr_cpu_switch() is first called. */
 int lbr_cpus_start(void)
 {
-	int number, state;
+	int number, state, err;
 
 	for_each_possible_cpu(number) {
 		struct lbr_cpu *cpu = per_cpu_ptr(&lbr_cpu, number);
@@ -440,6 +462,11 @@ int lbr_cpus_start(void)
 	if (state < 0)
 		return state;
 	hotplug_state = state;
+	err = register_reboot_notifier(&reboot_block);
+	if (err) {
+		cpuhp_remove_state(hotplug_state);
+		return err;
+	}
 	preempt_notifier_inc();
 	return 0;
 }
@@ -448,5 +475,6 @@ int lbr_cpus_start(void)
 void lbr_cpus_stop(void)
 {
 	preempt_notifier_dec();
+	unregister_reboot_notifier(&reboot_block);
 	cpuhp_remove_state(hotplug_state);
 }

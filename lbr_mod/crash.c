@@ -7,6 +7,7 @@
  */
 #include <linux/completion.h>
 #include <linux/cred.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/poll.h>
 #include <linux/sched/mm.h>
@@ -15,18 +16,13 @@
 #include <linux/workqueue.h>
 
 #include "crash.h"
+#include "maps.h"
 #include "record.h"
 
-/* Under the signal lock. Charged to the thread, but not refused because its cgroup is full. */
-#define GFP_DYING (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+/* Under the signal lock nothing can be reclaimed, so a cgroup full of cache must not refuse. */
+#define GFP_DYING	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
 
-struct mapping {
-	u64 start, end, offset, inode;
-	dev_t device;
-	u32 flags;
-	struct path path;	/* no dentry if it is not of a file */
-	char name[16];
-};
+#define LOCK_WAIT_MS	3000
 
 struct moment {
 	struct lbr_full_record full;
@@ -38,8 +34,8 @@ struct crash {
 	struct work_struct work;
 	struct completion mapped;	/* after which the worker leaves this alone */
 	struct mm_struct *mm;
-	struct mapping *maps;
-	u32 nr_maps;
+	struct mem_cgroup *memcg;	/* its queue's */
+	struct lbr_maps maps;
 	u32 stack_size;
 	u64 stack_start;
 	u64 *stack;
@@ -60,50 +56,33 @@ void lbr_crash_exit(void)
 	destroy_workqueue(workers);
 }
 
-static void add_mapping(struct crash *crash, unsigned long address, bool only_code)
-{
-	struct vm_area_struct *vma = vma_lookup(crash->mm, address), *main;
-	struct mapping *map = &crash->maps[crash->nr_maps];
-
-	if (!vma || (only_code && !(vma->vm_flags & VM_EXEC)) || crash->nr_maps == LBR_MAX_MAPS)
-		return;
-	for (u32 i = 0; i < crash->nr_maps; i++)
-		if (crash->maps[i].start == vma->vm_start)
-			return;
-	crash->nr_maps++;
-
-	map->start = vma->vm_start;
-	map->end = vma->vm_end;
-	map->flags = (vma->vm_flags & VM_READ ? LBR_MAP_READ : 0) |
-		     (vma->vm_flags & VM_WRITE ? LBR_MAP_WRITE : 0) |
-		     (vma->vm_flags & VM_EXEC ? LBR_MAP_EXEC : 0) |
-		     (vma->vm_flags & VM_GROWSDOWN ? LBR_MAP_STACK : 0);
-	if (!vma->vm_file) {
-		if (vma->vm_ops && vma->vm_ops->name)
-			strscpy(map->name, vma->vm_ops->name(vma) ?: "", sizeof(map->name));
-		return;
-	}
-	main = vma_lookup(crash->mm, crash->mm->start_code);
-	if (main && main->vm_file == vma->vm_file)
-		map->flags |= LBR_MAP_MAIN;
-	map->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-	map->inode = file_user_inode(vma->vm_file)->i_ino;
-	map->device = file_user_inode(vma->vm_file)->i_sb->s_dev;
-	map->path = *file_user_path(vma->vm_file);
-	path_get(&map->path);
-}
-
 static void add_mappings_of(struct crash *crash, const struct moment *moment)
 {
+	const u64 places[] = {
+		moment->signal.regs[LBR_REG_IP], moment->signal.regs[LBR_REG_SP], moment->signal.addr,
+	};
+
 	if (!moment->full.record.size)
 		return;
-	add_mapping(crash, moment->signal.regs[LBR_REG_IP], false);
-	add_mapping(crash, moment->signal.regs[LBR_REG_SP], false);
-	add_mapping(crash, moment->signal.addr, false);
+	for (unsigned int i = 0; i < ARRAY_SIZE(places); i++)
+		lbr_maps_add(&crash->maps, crash->mm, places[i], false);
 	for (u32 i = 0; i < moment->full.record.nr; i++) {
-		add_mapping(crash, moment->full.branch[i].from, false);
-		add_mapping(crash, moment->full.branch[i].to, false);
+		lbr_maps_add(&crash->maps, crash->mm, moment->full.branch[i].from, false);
+		lbr_maps_add(&crash->maps, crash->mm, moment->full.branch[i].to, false);
 	}
+}
+
+/* A process can keep this lock for ever, say with FUSE, and must not stop the reader that way. */
+static bool lock_mappings(struct mm_struct *mm)
+{
+	unsigned long limit = jiffies + msecs_to_jiffies(LOCK_WAIT_MS);
+
+	while (!mmap_read_trylock(mm)) {
+		if (time_after(jiffies, limit))
+			return false;
+		schedule_timeout_idle(1);
+	}
+	return true;
 }
 
 static void find_mappings(struct work_struct *work)
@@ -111,15 +90,18 @@ static void find_mappings(struct work_struct *work)
 	struct crash *crash = container_of(work, struct crash, work);
 	struct mm_struct *mm = crash->mm;
 
-	crash->maps = kvcalloc(LBR_MAX_MAPS, sizeof(*crash->maps), GFP_KERNEL);
-	if (crash->maps) {
-		mmap_read_lock(mm);
+	if (lock_mappings(mm)) {
+		struct mem_cgroup *before = set_active_memcg(crash->memcg);
+
 		add_mappings_of(crash, &crash->fatal);
 		add_mappings_of(crash, &crash->handled);
-		add_mapping(crash, crash->stack_start, false);
+		lbr_maps_add(&crash->maps, mm, crash->stack_start, false);
 		for (u32 i = 0; i < crash->stack_size / sizeof(*crash->stack); i++)
-			add_mapping(crash, crash->stack[i], true);
+			lbr_maps_add(&crash->maps, mm, crash->stack[i], true);
+		set_active_memcg(before);
 		mmap_read_unlock(mm);
+	} else {
+		crash->maps.incomplete = true;
 	}
 	complete_all(&crash->mapped);
 	mmput(mm);
@@ -127,9 +109,7 @@ static void find_mappings(struct work_struct *work)
 
 static void crash_free(struct crash *crash)
 {
-	for (u32 i = 0; i < crash->nr_maps; i++)
-		path_put(&crash->maps[i].path);
-	kvfree(crash->maps);
+	lbr_maps_free(&crash->maps);
 	kfree(crash->stack);
 	kfree(crash);
 }
@@ -149,7 +129,7 @@ static void describe(struct moment *moment, const struct lbr_strike *strike, u16
 	record->ip = strike->regs[LBR_REG_IP];
 	record->value = strike->signo;
 
-	signal->section = (struct lbr_section){ LBR_SECTION_SIGNAL, sizeof(*signal) };
+	lbr_put_section(signal, LBR_SECTION_SIGNAL, sizeof(*signal));
 	signal->signo = strike->signo;
 	signal->code = strike->code;
 	signal->addr = strike->addr;
@@ -197,6 +177,7 @@ static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode m
 	crash->stack = kmalloc(LBR_MAX_STACK, GFP_DYING);
 	if (crash->stack)
 		copy_stack(crash);
+	INIT_LIST_HEAD(&crash->maps.list);
 	init_completion(&crash->mapped);
 	INIT_WORK(&crash->work, find_mappings);
 	return crash;
@@ -206,6 +187,7 @@ static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode m
 void lbr_crashes_add(struct lbr_crashes *crashes, const struct lbr_death *death,
 		     union lbr_mode mode, struct pid_namespace *ns)
 {
+	struct mem_cgroup *before = set_active_memcg(crashes->memcg);
 	struct crash *crash = NULL;
 
 	spin_lock(&crashes->lock);
@@ -214,6 +196,7 @@ void lbr_crashes_add(struct lbr_crashes *crashes, const struct lbr_death *death,
 	if (crash) {
 		crash->fatal.full.record.lost = crashes->lost - crashes->reported;
 		crashes->reported = crashes->lost;
+		crash->memcg = crashes->memcg;
 		crash->mm = current->mm;
 		mmget(crash->mm);
 		queue_work(workers, &crash->work);
@@ -223,6 +206,7 @@ void lbr_crashes_add(struct lbr_crashes *crashes, const struct lbr_death *death,
 		WRITE_ONCE(crashes->lost, crashes->lost + 1);
 	}
 	spin_unlock(&crashes->lock);
+	set_active_memcg(before);
 	wake_up_interruptible_poll(crashes->wait, EPOLLIN);
 }
 
@@ -243,57 +227,25 @@ static void *put_moment(void *at, const struct moment *moment)
 	return signal + 1;
 }
 
-static void *put_section(void *at, u32 type, size_t size)
-{
-	*(struct lbr_section *)at = (struct lbr_section){ type, ALIGN(size, sizeof(u64)) };
-	return at + ALIGN(size, sizeof(u64));
-}
-
-static void *put_mapping(void *at, const struct mapping *mapping, char *scratch, size_t *room)
-{
-	const char *path = mapping->name;
-	struct lbr_map *map = at;
-	size_t length;
-
-	if (mapping->path.dentry)
-		path = d_path(&mapping->path, scratch, PATH_MAX);
-	length = IS_ERR(path) ? 0 : strlen(path);
-	if (length > *room)
-		length = 0;
-	*room -= length;
-
-	map->start = mapping->start;
-	map->end = mapping->end;
-	map->offset = mapping->offset;
-	map->inode = mapping->inode;
-	map->major = MAJOR(mapping->device);
-	map->minor = MINOR(mapping->device);
-	map->flags = mapping->flags;
-	if (length)
-		memcpy(map->path, path, length);
-	return put_section(at, LBR_SECTION_MAP, sizeof(*map) + length + 1);
-}
-
 /* @record is LBR_MAX_RECORD bytes of zeroes, and then PATH_MAX for scratch. */
 static void put_crash(struct lbr_record *record, const struct crash *crash)
 {
-	size_t room = LBR_MAX_RECORD - FIXED_SIZE;
 	void *at = put_moment(record, &crash->fatal);
 	struct lbr_stack *stack;
 
 	if (crash->handled.full.record.size) {
 		void *end = put_moment(at + sizeof(struct lbr_section), &crash->handled);
 
-		at = put_section(at, LBR_SECTION_FAULT, end - at);
+		at = lbr_put_section(at, LBR_SECTION_FAULT, end - at);
 	}
 	if (crash->stack_size) {
 		stack = at;
 		stack->start = crash->stack_start;
 		memcpy(stack->data, crash->stack, crash->stack_size);
-		at = put_section(at, LBR_SECTION_STACK, sizeof(*stack) + crash->stack_size);
+		at = lbr_put_section(at, LBR_SECTION_STACK, sizeof(*stack) + crash->stack_size);
 	}
-	for (u32 i = 0; i < crash->nr_maps; i++)
-		at = put_mapping(at, &crash->maps[i], (char *)record + LBR_MAX_RECORD, &room);
+	at = lbr_maps_put(at, &crash->maps, (char *)record + LBR_MAX_RECORD,
+			  LBR_MAX_RECORD - FIXED_SIZE);
 	record->size = at - (void *)record;
 }
 
@@ -312,7 +264,11 @@ static void remove_crash(struct lbr_crashes *crashes, struct crash *crash, bool 
 	spin_lock_irq(&crashes->lock);
 	list_del(&crash->node);
 	WRITE_ONCE(crashes->count, crashes->count - 1);
-	WRITE_ONCE(crashes->lost, crashes->lost + lost);
+	if (lost) {
+		WRITE_ONCE(crashes->lost, crashes->lost + 1);
+		/* A later record must tell of the losses that this one would have. */
+		crashes->reported -= crash->fatal.full.record.lost;
+	}
 	spin_unlock_irq(&crashes->lock);
 	crash_free(crash);
 }
@@ -344,7 +300,7 @@ ssize_t lbr_crashes_read(struct lbr_crashes *crashes, char __user *buffer, size_
 		ssize_t result = wait_for_completion_killable(&crash->mapped);
 
 		/* Without its mappings, a record would say that every address was wild. */
-		if (!result && crash->maps)
+		if (!result && !crash->maps.incomplete)
 			result = read_crash(crash, buffer + done, size - done);
 		if (result < 0)
 			return done ?: result;
@@ -361,6 +317,12 @@ void lbr_crashes_init(struct lbr_crashes *crashes, wait_queue_head_t *wait)
 	crashes->wait = wait;
 }
 
+/* Before the first lbr_crashes_add(). Who leaves records unread pays, not who crashed. */
+void lbr_crashes_charge_caller(struct lbr_crashes *crashes)
+{
+	crashes->memcg = get_mem_cgroup_from_mm(current->mm);
+}
+
 /* After the last lbr_crashes_add(). */
 void lbr_crashes_destroy(struct lbr_crashes *crashes)
 {
@@ -370,4 +332,5 @@ void lbr_crashes_destroy(struct lbr_crashes *crashes)
 		wait_for_completion(&crash->mapped);
 		remove_crash(crashes, crash, false);
 	}
+	mem_cgroup_put(crashes->memcg);
 }

@@ -16,12 +16,14 @@ struct lbr_crashes {
 	u64 lost;
 	u64 reported;		/* how many of @lost a record has told of */
 	wait_queue_head_t *wait;
+	struct mem_cgroup *memcg;
 };
 
 int lbr_crash_init(void);
 void lbr_crash_exit(void);
 
 void lbr_crashes_init(struct lbr_crashes *crashes, wait_queue_head_t *wait);
+void lbr_crashes_charge_caller(struct lbr_crashes *crashes);
 void lbr_crashes_destroy(struct lbr_crashes *crashes);
 void lbr_crashes_add(struct lbr_crashes *crashes, const struct lbr_death *death,
 		     union lbr_mode mode, struct pid_namespace *ns);

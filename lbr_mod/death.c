@@ -8,6 +8,7 @@
 
 #include "cpu.h"
 #include "death.h"
+#include "record.h"
 
 /* A signal frame is no larger, even with the registers of AMX. */
 #define MAX_SIGNAL_FRAME	(16 * 1024UL)
@@ -34,11 +35,6 @@ void lbr_death_exit(void)
 static void note(struct lbr_strike *strike, int signo, const struct kernel_siginfo *info,
 		 const struct lbr_history *history)
 {
-	const struct pt_regs *r = current_pt_regs();
-	const u64 regs[LBR_NR_REGS] = {
-		r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp,
-		r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip,
-	};
 	bool sent = SI_FROMUSER(info);
 	bool fault = !sent && signo != SIGSYS && sig_specific_sicodes(signo);
 
@@ -50,7 +46,7 @@ static void note(struct lbr_strike *strike, int signo, const struct kernel_sigin
 	strike->addr = fault ? (unsigned long)info->si_addr : 0;
 	strike->trap = fault ? current->thread.trap_nr : 0;
 	strike->error = fault ? current->thread.error_code : 0;
-	memcpy(strike->regs, regs, sizeof(regs));
+	lbr_copy_regs(strike->regs, current_pt_regs());
 	strike->history = *history;
 }
 

@@ -51,9 +51,8 @@ static int attach(struct lbr_session *session, void __user *arg, size_t size)
 
 static noinline_for_stack int snapshot(struct lbr_session *session, void __user *arg, size_t size)
 {
+	struct lbr_snapshot_record answer;
 	struct lbr_snapshot request;
-	struct lbr_full_record full;
-	u32 room;
 	int err;
 
 	if (!lbr_session_started(session))
@@ -61,13 +60,12 @@ static noinline_for_stack int snapshot(struct lbr_session *session, void __user 
 	err = copy_in(&request, sizeof(request), MIN_SNAPSHOT, arg, size);
 	if (err)
 		return err;
-	if (request.size < sizeof(full.record))
+	if (request.size < sizeof(struct lbr_record))
 		return -EMSGSIZE;
-	room = (request.size - sizeof(full.record)) / sizeof(*full.branch);
-	err = lbr_session_snapshot(session, request.tid, room, &full.record);
-	if (err)
-		return err;
-	return copy_to_user(u64_to_user_ptr(request.record), &full, full.record.size) ? -EFAULT : 0;
+	err = lbr_session_snapshot(session, request.tid, request.size, &answer);
+	if (!err && copy_to_user(u64_to_user_ptr(request.record), &answer, answer.full.record.size))
+		return -EFAULT;
+	return err;
 }
 
 static int status(struct lbr_session *session, void __user *arg, size_t size)

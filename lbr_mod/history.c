@@ -61,7 +61,7 @@ void lbr_history_export(const struct lbr_history *history, union lbr_mode mode,
 		branch[i].flags = 0;
 }
 
-/* Sets @record->skip. @complete: the filter lets every kind of branch through. */
+/* Sets @record->skip. @complete: the filter lets the way in through. */
 void lbr_record_trim(struct lbr_record *record, enum lbr_way_in entry, u64 address, bool complete)
 {
 	const struct lbr_branch *branch = lbr_record_branches(record);

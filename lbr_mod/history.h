@@ -10,7 +10,7 @@
 /* Of two sessions that want different filters on one thread, the higher rank gets its way. */
 enum lbr_rank {
 	LBR_RANK_UNPRIVILEGED,
-	LBR_RANK_RECORDER,	/* the whole machine, with no trigger */
+	LBR_RANK_RECORDER,	/* the whole machine, for its crashes or its oopses */
 	LBR_RANK_PRIVILEGED,
 };
 

@@ -10,7 +10,7 @@
 #include "cpu.h"
 #include "death.h"
 #include "hooks.h"
-#include "session.h"
+#include "roster.h"
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
@@ -37,7 +37,7 @@ static void on_signal(void *data, int signo, struct kernel_siginfo *info, struct
 	struct lbr_death death;
 
 	if (lbr_death_examine(signo, info, action, &death))
-		lbr_sessions_report(&death);
+		lbr_roster_report(&death);
 }
 
 /* KVM loads the guest's FPU once for each KVM_RUN, before it first enters the guest. */

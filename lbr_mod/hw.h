@@ -88,6 +88,14 @@ static inline bool lbr_hw_sees_all(u32 filter)
 	return lbr_hw.far && filter & PERF_SAMPLE_BRANCH_ANY && filter & PERF_SAMPLE_BRANCH_KERNEL;
 }
 
+/* Whether a trap in the kernel is. */
+static inline bool lbr_hw_sees_traps(u32 filter)
+{
+	return lbr_hw.far && filter & PERF_SAMPLE_BRANCH_KERNEL &&
+	       filter & (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL |
+			 PERF_SAMPLE_BRANCH_ANY_RETURN);
+}
+
 const char *lbr_hw_detect(void);
 const char *lbr_hw_selfcheck(void);
 

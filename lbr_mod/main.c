@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loading and unloading, and the parameter that arms the oops trigger without a process. */
+#include <linux/capability.h>
 #include <linux/kstrtox.h>
 #include <linux/module.h>
 
@@ -36,8 +37,9 @@ static int oops_set(const char *text, const struct kernel_param *param)
 
 	if (kstrtobool(text ?: "1", &armed))
 		return -EINVAL;
+	/* The file's mode lets in user 0 without capabilities, as in a user namespace. */
 	if (loaded)
-		return set_armed(armed);
+		return perfmon_capable() ? set_armed(armed) : -EACCES;
 	oops = armed;
 	return 0;
 }

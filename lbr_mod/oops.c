@@ -68,16 +68,23 @@ static void print(const char *event, struct lbr_record *record, enum lbr_way_in 
 {
 	const struct lbr_branch *branch = lbr_record_branches(record);
 
-	lbr_record_trim(record, way, ip, lbr_hw_sees_all(record->filter));
-	pr_alert("%u branches before the %s, newest first (%u more lost to the capture):\n",
-		 record->nr - record->skip, event, record->skip);
+	lbr_record_trim(record, way, ip, way == LBR_BY_TRAP ? lbr_hw_sees_traps(record->filter) :
+							      lbr_hw_sees_all(record->filter));
+	if (record->flags & LBR_RECORD_UNTRIMMED)
+		pr_alert("%u branches before the %s, newest first (the first may be the capture's):\n",
+			 record->nr, event);
+	else
+		pr_alert("%u branches before the %s, newest first (%u more lost to the capture):\n",
+			 record->nr - record->skip, event, record->skip);
 	for (int i = record->skip; i < record->nr; i++)
 		pr_alert("%3d %pS -> %pS\n", record->skip - i, (void *)branch[i].from,
 			 (void *)branch[i].to);
 	if (record->gap)
 		pr_alert("    gap: %s\n", gap_text[record->gap]);
 	else if (record->skip == record->nr)
-		pr_alert("    the filter any_call,any_ret would reach further\n");
+		pr_alert("    a narrower filter, such as cond, would reach further\n");
+	if (!(record->filter & PERF_SAMPLE_BRANCH_ANY))
+		pr_alert("    some kinds of branch are left out: by default, direct calls and jumps\n");
 }
 
 static void lbr_capture_page_fault(void *data, unsigned long address, struct pt_regs *regs,

@@ -5,7 +5,7 @@
 
 #include "history.h"
 
-/* They nest. Under the lock of the sessions, which sees to it that the filters agree. */
+/* They nest. Under the roster's lock, which sees to it that the filters agree. */
 int lbr_oops_arm(union lbr_mode mode);
 void lbr_oops_disarm(void);
 

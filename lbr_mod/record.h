@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Says in a record whose it is. Takes no lock, so it is safe in any context. */
+/* The parts of a record. These take no lock, and so are safe in any context. */
 #ifndef LBR_RECORD_H
 #define LBR_RECORD_H
 
@@ -8,6 +8,9 @@
 #include <linux/timekeeping.h>
 
 #include "history.h"
+
+/* For records that wait for a reader. A full cgroup gets a refusal, not the OOM killer. */
+#define LBR_GFP_CHARGED (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 static __always_inline void lbr_copy_comm(char to[TASK_COMM_LEN], struct task_struct *task)
 {
@@ -29,6 +32,23 @@ static __always_inline void lbr_record_identify(struct lbr_record *record, struc
 	record->cpu = task_cpu(task);
 	record->time = ktime_get_mono_fast_ns();
 	lbr_copy_comm(record->comm, task);
+}
+
+static inline void lbr_copy_regs(u64 to[LBR_NR_REGS], const struct pt_regs *r)
+{
+	const u64 regs[LBR_NR_REGS] = {
+		r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp,
+		r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip,
+	};
+
+	memcpy(to, regs, sizeof(regs));
+}
+
+/* Writes the header of the section at @at, and returns where the next one goes. */
+static inline void *lbr_put_section(void *at, u32 type, size_t size)
+{
+	*(struct lbr_section *)at = (struct lbr_section){ type, ALIGN(size, sizeof(u64)) };
+	return at + ALIGN(size, sizeof(u64));
 }
 
 /* A record with room for all the branches. */

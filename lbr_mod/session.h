@@ -18,13 +18,20 @@ struct lbr_session {
 	struct pid_namespace *ns;
 	struct pid *owner;		/* NULL if the module itself started it */
 	char comm[TASK_COMM_LEN];
-	struct list_head node;		/* under the lock of the sessions, and RCU */
-	struct lbr_holder holder;	/* under the lock of the sessions */
+	kuid_t account;			/* whose limit it counts against */
+	struct list_head node;		/* under the roster's lock, and RCU */
+	struct lbr_holder holder;	/* under the roster's lock */
 	wait_queue_head_t wait;
 	struct mutex read_lock;
 	struct lbr_crashes crashes;
 	struct lbr_probe probe;
 	struct rcu_work burial;
+};
+
+/* Room for the longest snapshot. Its section comes right after its last branch. */
+struct lbr_snapshot_record {
+	struct lbr_full_record full;
+	struct lbr_regs room;
 };
 
 int lbr_sessions_init(void);
@@ -44,12 +51,9 @@ void lbr_session_status(struct lbr_session *session, struct lbr_status *status);
 
 /* These need a session that has started. */
 int lbr_session_attach(struct lbr_session *session, const struct lbr_attach *attach);
-int lbr_session_snapshot(struct lbr_session *session, pid_t tid, u32 room,
-			 struct lbr_record *record);
+int lbr_session_snapshot(struct lbr_session *session, pid_t tid, u32 size,
+			 struct lbr_snapshot_record *snapshot);
 __poll_t lbr_session_poll(struct lbr_session *session);
 ssize_t lbr_session_read(struct lbr_session *session, char __user *buffer, size_t size);
-
-/* Called by the dying thread, with interrupts off. */
-void lbr_sessions_report(const struct lbr_death *death);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "record.h"
 #include "stream.h"
 
 static void wake_reader(struct irq_work *work)
@@ -23,12 +24,12 @@ int lbr_stream_init(struct lbr_stream *stream, u32 records, u32 depth, wait_queu
 	stream->wait = wait;
 	stream->waiting = true;
 	init_irq_work(&stream->wake, wake_reader);
-	stream->rings = alloc_percpu(struct lbr_ring);
+	stream->rings = alloc_percpu_gfp(struct lbr_ring, LBR_GFP_CHARGED);
 	if (!stream->rings)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu) {
-		void *slots = kvmalloc_node((size_t)records * stream->slot_size,
-					    GFP_KERNEL_ACCOUNT | __GFP_NOWARN, cpu_to_node(cpu));
+		void *slots = kvmalloc_node((size_t)records * stream->slot_size, LBR_GFP_CHARGED,
+					    cpu_to_node(cpu));
 
 		if (!slots) {
 			lbr_stream_destroy(stream);

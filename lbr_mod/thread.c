@@ -5,6 +5,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
+#include "record.h"
 #include "thread.h"
 
 /* Never resized, as the scheduler reads it. Chains stay short up to 50,000 threads. */
@@ -38,15 +39,11 @@ static void thread_free_rcu(struct rcu_head *rcu)
 	thread_free(container_of(rcu, struct lbr_thread, rcu));
 }
 
-static bool is_privileged(const struct lbr_follower *follower)
-{
-	return follower->claim.mode.rank != LBR_RANK_UNPRIVILEGED;
-}
-
 /* @task is current, or under task_lock(). */
 bool lbr_follower_may_see(const struct lbr_follower *follower, struct task_struct *task)
 {
-	return is_privileged(follower) || task->mm == follower->mm || task_is_dumpable(task);
+	return lbr_follower_privileged(follower) || task->mm == follower->mm ||
+	       task_is_dumpable(task);
 }
 
 /* Drops the thread when its last follower has gone. */
@@ -109,7 +106,8 @@ static int follow(struct lbr_follower *follower, struct task_struct *task, u32 i
 		  struct lbr_thread **fresh, struct lbr_follower **holder)
 {
 	struct lbr_thread *thread = lbr_thread_find(task) ?: *fresh;
-	int i = lbr_thread_index(thread, follower), unprivileged = !is_privileged(follower);
+	int i = lbr_thread_index(thread, follower);
+	int unprivileged = !lbr_follower_privileged(follower);
 
 	if (!thread)
 		return -ENOMEM;
@@ -126,7 +124,7 @@ static int follow(struct lbr_follower *follower, struct task_struct *task, u32 i
 			*holder = other;
 			return -EBUSY;
 		}
-		unprivileged += other && !is_privileged(other);
+		unprivileged += other && !lbr_follower_privileged(other);
 	}
 	/* A user must not be able to hide a thread by taking all its places. */
 	i = lbr_thread_index(thread, NULL);
@@ -150,7 +148,7 @@ static int follow(struct lbr_follower *follower, struct task_struct *task, u32 i
 	return 0;
 }
 
-/* With -EBUSY, *@holder is in the way. It stays valid under the lock of the sessions. */
+/* With -EBUSY, *@holder is in the way. It stays valid under the roster's lock. */
 int lbr_thread_attach(struct lbr_follower *follower, struct task_struct *task, u32 inherit,
 		      struct lbr_follower **holder)
 {
@@ -211,9 +209,31 @@ static int export(struct lbr_follower *follower, struct task_struct *task, union
 	return 0;
 }
 
-/* Puts the saved history of @task, and where it is, in @record. */
+/* Only if @task stays off the CPUs meanwhile: otherwise they could be a mixture, or scratch. */
+static void append_regs(struct lbr_record *record, struct task_struct *task)
+{
+	struct lbr_regs *section = (void *)record + record->size;
+	u32 switches = lbr_task_switches(task);
+
+	/* Each step is read after the one before. */
+	smp_rmb();
+	if (task->flags & PF_KTHREAD || READ_ONCE(task->on_cpu))
+		return;
+	smp_rmb();	/* as above */
+	lbr_copy_regs(section->regs, task_pt_regs(task));
+	smp_rmb();	/* as above */
+	if (READ_ONCE(task->on_cpu))
+		return;
+	smp_rmb();	/* as above */
+	if (lbr_task_switches(task) != switches)
+		return;
+	lbr_put_section(section, LBR_SECTION_REGS, sizeof(*section));
+	record->size += sizeof(*section);
+}
+
+/* Puts the saved history of @task, where it is and, if asked, its registers in @record. */
 int lbr_thread_export(struct lbr_follower *follower, struct task_struct *task, union lbr_mode mode,
-		      struct lbr_record *record)
+		      bool regs, struct lbr_record *record)
 {
 	int err;
 
@@ -226,6 +246,8 @@ int lbr_thread_export(struct lbr_follower *follower, struct task_struct *task, u
 	/* The lock holds the thread back from exiting, and so keeps its stack. */
 	spin_lock_irq(&threads_lock);
 	err = export(follower, task, mode, record);
+	if (!err && regs)
+		append_regs(record, task);
 	spin_unlock_irq(&threads_lock);
 	return err;
 }
@@ -291,7 +313,8 @@ static void review(struct lbr_thread *thread, int i, void *data)
 	struct lbr_follower *follower = thread->followers[i];
 	const bool *secure = data;
 
-	if (!is_privileged(follower) && (*secure || !lbr_follower_may_see(follower, current)))
+	if (!lbr_follower_privileged(follower) &&
+	    (*secure || !lbr_follower_may_see(follower, current)))
 		revoke(thread, i);
 }
 

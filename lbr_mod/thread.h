@@ -24,6 +24,11 @@ struct lbr_follower {
 	bool attached;			/* has had a thread */
 };
 
+static inline bool lbr_follower_privileged(const struct lbr_follower *follower)
+{
+	return follower->claim.mode.rank != LBR_RANK_UNPRIVILEGED;
+}
+
 struct lbr_link {
 	struct list_head node;		/* in its follower's list */
 	struct lbr_thread *thread;
@@ -81,7 +86,7 @@ void lbr_follower_leave(struct lbr_follower *follower);
 int lbr_thread_attach(struct lbr_follower *follower, struct task_struct *task, u32 inherit,
 		      struct lbr_follower **holder);
 int lbr_thread_export(struct lbr_follower *follower, struct task_struct *task, union lbr_mode mode,
-		      struct lbr_record *record);
+		      bool regs, struct lbr_record *record);
 void lbr_thread_fork(struct task_struct *child);
 void lbr_thread_exec(bool secure);
 void lbr_thread_exit(void);

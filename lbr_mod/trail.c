@@ -73,7 +73,7 @@ struct lbr_trail *lbr_spare_find(struct task_struct *task)
 	return oldest;
 }
 
-/* These two are called in turn, under the lock of the sessions. */
+/* These two are called in turn, under the roster's lock. */
 int lbr_spares_alloc(void)
 {
 	unsigned int sets = roundup_pow_of_two(max(MIN_SETS, SETS_PER_CPU * (int)nr_cpu_ids));

@@ -26,7 +26,7 @@ struct lbr_probe {
 	char symbol[LBR_MAX_SYMBOL];
 };
 
-/* Under the lock of the sessions. */
+/* Under the roster's lock. */
 int lbr_probe_arm(struct lbr_probe *probe, const struct lbr_config *config,
 		  const struct lbr_follower *follower, struct pid_namespace *ns);
 void lbr_probe_disarm(struct lbr_probe *probe);

@@ -18,9 +18,9 @@ The module lbr_mod drives Intel's LBR (Sandy Bridge and later), Intel's Arch LBR
 Each open file of /dev/lbr is one session, which ends when the file is closed. *hwtell_lbr*(3) wraps
 the calls, and the header describes every field.
 
-A session is _privileged_ if its starter has CAP_PERFMON and the kernel is not in confidentiality
-lockdown. The kernel's branches, every trigger and the whole machine need that. A privileged session
-that asks for crashes sees the registers and the top of the stack of each process that crashes.
+A session is _privileged_ if its starter has CAP_PERFMON or CAP_SYS_ADMIN, and the kernel is not in
+confidentiality lockdown. The kernel's branches, every trigger and the whole machine need that.
+A privileged session sees the registers of any thread, and the top of its stack if it crashes.
 
 Process and thread IDs are those of the starter's PID namespace.
 
@@ -46,7 +46,9 @@ that the module does not know must be zero, and output that it does not know is 
 
 *LBR_IOC_SNAPSHOT* (struct lbr_snapshot)
 	One record of an attached thread. A thread that is running gets one interrupt. A thread that has
-	not run since it was attached has no branches, but its record says where it is.
+	not run since it was attached has no branches, but its record says where it is. If the thread
+	is not on a CPU and there is room for LBR_MAX_DEPTH branches and a struct lbr_regs, the record
+	ends with that section: its user registers.
 
 *LBR_IOC_STATUS* (struct lbr_status)
 	Counts of lost records and of threads, and the session behind the last EBUSY.
@@ -66,7 +68,10 @@ that the module does not know must be zero, and output that it does not know is 
 *LBR_TRIGGER_OOPS*
 	A kernel page fault, #GP, BUG or panic prints its branches in the kernel log. The module's
 	parameter *oops* does the same with no process: *modprobe lbr_mod oops=1*, or write Y or N to
-	/sys/module/lbr_mod/parameters/oops.
+	/sys/module/lbr_mod/parameters/oops, which takes user 0 and privilege.
+
+	The way from a trap to the module takes 13 to 23 branches. So at a depth below 32, the default
+	filter is COND, ANY_RETURN, IND_CALL and IND_JUMP, which leaves out only direct calls and jumps.
 
 # RECORDS
 
@@ -89,8 +94,8 @@ The module takes it back at the next context switch or snapshot, or at the first
 10 ms. A thread is not recorded while it is a KVM vCPU.
 
 Sessions with the same filter share a thread. With different filters, a privileged session displaces
-an unprivileged one, and a function or return trigger displaces a machine-wide session for crashes;
-the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer gets EBUSY.
+an unprivileged one, and a function or return trigger displaces a machine-wide session for crashes or
+oopses; the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer gets EBUSY.
 
 # LIMITS
 
@@ -99,7 +104,7 @@ the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer gets EBUS
 |  branches in a record
 :  32, or 16 before Skylake and on AMD
 |  sessions
-:  1,024 unprivileged and 1,024 privileged
+:  1,024 of each user, with their user namespaces; 1,024 privileged ones in all
 |  sessions on one thread
 :  4, of which 3 may be unprivileged
 |  unread crashes of a session
@@ -108,6 +113,10 @@ the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer gets EBUS
 :  256 by default, at most 16,384
 |  offset in a function
 :  65,535
+
+A session's buffers and unread crashes are charged to the memory cgroup that started it, and a
+followed thread to that of whoever attached or forked it. A crash counts as lost if there is no
+memory for it, or if its address space stays locked for 3 seconds.
 
 # ERRORS
 
@@ -164,7 +173,7 @@ PREEMPT_RT kernel.
 	There is no such thread, or it is not attached.
 
 *EUSERS*
-	There are too many sessions, on the thread or on the machine.
+	There are too many sessions, on the thread or of this user.
 
 # SEE ALSO
 

@@ -115,7 +115,7 @@ static const struct lbr_claim claims[] = {
 	CLAIM(COND, PRIVILEGED, ATTACHED, NONE),
 	CLAIM(USER, RECORDER, MACHINE, NONE),
 	CLAIM(KERNEL, PRIVILEGED, ATTACHED, RETURN),
-	CLAIM(KERNEL, PRIVILEGED, MACHINE, OOPS),
+	CLAIM(KERNEL | COND, RECORDER, MACHINE, OOPS),
 };
 
 static void who_gives_way(struct kunit *test)

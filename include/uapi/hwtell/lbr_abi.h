@@ -11,7 +11,8 @@
  * ones included, must be zero. Process and thread IDs are those of the PID
  * namespace that started the session, and 0 for a task outside it.
  *
- * "Privileged" means CAP_PERFMON at LBR_IOC_START, and no confidentiality lockdown.
+ * "Privileged" means CAP_PERFMON or CAP_SYS_ADMIN at LBR_IOC_START, and no
+ * confidentiality lockdown.
  */
 #ifndef _UAPI_HWTELL_LBR_ABI_H
 #define _UAPI_HWTELL_LBR_ABI_H
@@ -31,12 +32,13 @@
 #define LBR_MAX_CRASHES		64	/* unread crash records of a session */
 #define LBR_MAX_BUFFER		16384	/* unread trigger records of a session on one CPU */
 #define LBR_DEFAULT_BUFFER	256
-#define LBR_MAX_SESSIONS	1024	/* unprivileged sessions, and as many privileged ones */
+#define LBR_MAX_SESSIONS	1024	/* of one user; the privileged ones count together */
 #define LBR_MAX_FOLLOWERS	4	/* sessions on one thread; the last must be privileged */
 
 /*
  * A filter is a set of perf's PERF_SAMPLE_BRANCH_* bits. With no level it means
- * USER, or KERNEL in a session with a trigger; with no kind it means ANY.
+ * USER, or KERNEL in a session with a trigger; with no kind it means ANY, but
+ * for oopses at a depth below LBR_MAX_DEPTH, all but direct calls and jumps.
  * Without KERNEL, entries to and exits from the kernel are left out.
  */
 #define LBR_FILTER_LEVELS	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
@@ -216,6 +218,7 @@ enum lbr_section_type {
 	LBR_SECTION_FAULT = 2,
 	LBR_SECTION_STACK = 3,	/* struct lbr_stack */
 	LBR_SECTION_MAP = 4,	/* struct lbr_map, one for each mapping */
+	LBR_SECTION_REGS = 5,	/* struct lbr_regs */
 };
 
 struct lbr_section {
@@ -228,6 +231,15 @@ enum lbr_reg {
 	LBR_REG_AX, LBR_REG_DX, LBR_REG_CX, LBR_REG_BX, LBR_REG_SI, LBR_REG_DI, LBR_REG_BP,
 	LBR_REG_SP, LBR_REG_R8, LBR_REG_R9, LBR_REG_R10, LBR_REG_R11, LBR_REG_R12, LBR_REG_R13,
 	LBR_REG_R14, LBR_REG_R15, LBR_REG_IP, LBR_NR_REGS
+};
+
+/*
+ * The user registers of a thread that is not on a CPU. Its snapshot has them if
+ * there is room for a record, LBR_MAX_DEPTH branches and this section.
+ */
+struct lbr_regs {
+	struct lbr_section section;
+	__u64 regs[LBR_NR_REGS];
 };
 
 struct lbr_signal {
