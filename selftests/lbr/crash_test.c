@@ -2,7 +2,6 @@
 /* Crash records name the culprit, for a followed process and for the whole machine. */
 #include <pthread.h>
 #include <setjmp.h>
-#include <sys/resource.h>
 
 #include "device.h"
 
@@ -35,7 +34,6 @@ FIXTURE_SETUP(crash)
 {
 	self->lbr = MUST(START(.scope = variant->scope, .flags = LBR_START_CRASHES));
 	self->follow = variant->scope == LBR_SCOPE_MACHINE ? -1 : self->lbr;
-	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
 }
 
 FIXTURE_TEARDOWN(crash)

@@ -5,7 +5,6 @@
 
 #include <err.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -15,12 +14,14 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <hwtell/lbr.h>
 
+#include "../who.h"
 #include "kmod/target.h"
 #include "kselftest_harness.h"
 
@@ -30,7 +31,6 @@
 #define COND		PERF_SAMPLE_BRANCH_COND
 #define CALLS		(PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN)
 #define FAMILY		(LBR_ATTACH_THREADS | LBR_ATTACH_CHILDREN)
-#define MEMBER		1000
 
 /* For set-up, also in a child, where the harness's assertions do not reach. */
 #define MUST(call) ({								\
@@ -114,6 +114,8 @@ static inline int start(struct lbr_config config)
 
 #define START(...) start((struct lbr_config){ __VA_ARGS__ })
 #define RECORDER .scope = LBR_SCOPE_MACHINE, .flags = LBR_START_CRASHES
+#define OOPS	.scope = LBR_SCOPE_MACHINE, .trigger = LBR_TRIGGER_OOPS
+#define ENTRY	.trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target:lbr_target_entry"
 
 static inline struct lbr_status status_of(int lbr)
 {
@@ -202,6 +204,11 @@ static inline void finish(pid_t child)
 	reap(child);
 }
 
+static inline void wait_around(void)
+{
+	pause();
+}
+
 /* A neighbour that fills the ring with theirs() whenever it gets the CPU. */
 static inline void make_noise(void)
 {
@@ -227,16 +234,6 @@ static inline void await(const int *word, int value)
 		usleep(1000);
 }
 
-static inline void become_member(void)
-{
-	gid_t group = getgrnam("hwtell")->gr_gid;
-
-	MUST(setgroups(1, &group));
-	MUST(setresgid(MEMBER, MEMBER, MEMBER));
-	MUST(setresuid(MEMBER, MEMBER, MEMBER));
-	MUST(prctl(PR_SET_DUMPABLE, 1));
-}
-
 static inline int write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
@@ -247,18 +244,32 @@ static inline int write_file(const char *path, const char *text)
 	return err;
 }
 
+/* A short text file, valid until the next call. */
+static inline const char *read_file(const char *path)
+{
+	static char text[16384];
+	int fd = MUST(open(path, O_RDONLY));
+	ssize_t size = 0, more;
+
+	while ((more = MUST(read(fd, text + size, sizeof(text) - 1 - size))))
+		size += more;
+	close(fd);
+	text[size] = '\0';
+	return text;
+}
+
 static inline int shell(const char *command)
 {
 	return system(command);	/* NOLINT(cert-env33-c): the commands are constants */
 }
 
-static inline void ask_target(enum target_command command, long arg)
+static inline int ask_target(enum target_command command, long arg)
 {
 	static int target;
 
 	if (!target)
 		target = MUST(open(TARGET_PATH, O_RDONLY | O_CLOEXEC));
-	MUST(ioctl(target, command, arg));
+	return MUST(ioctl(target, command, arg));
 }
 
 static inline bool on_debug_kernel(void)
@@ -277,17 +288,24 @@ static inline int unload(const char *module)
 	return 0;
 }
 
-/* Runs the cases with the module loaded and its device as udev would make it. */
+/* Loads the modules, and gives the device the rights that udev would. */
+static inline void load_modules(void)
+{
+	if ((access(LBR_DEVICE, F_OK) || access(TARGET_PATH, F_OK)) &&
+	    shell("modprobe -a lbr_mod lbr_target"))
+		errx(1, "cannot load the modules");
+	MUST(chown(LBR_DEVICE, 0, WHO_GROUP_ID));
+	MUST(chmod(LBR_DEVICE, 0660));
+}
+
 static inline int run_cases(int argc, char **argv)
 {
 	bool was_loaded = !access(LBR_DEVICE, F_OK);
 	pid_t harness;
 	int result;
 
-	if (shell("modprobe -a lbr_mod lbr_target"))
-		errx(1, "cannot load the modules");
-	MUST(chown(LBR_DEVICE, 0, getgrnam("hwtell")->gr_gid));
-	MUST(chmod(LBR_DEVICE, 0660));
+	load_modules();
+	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
 	/* The harness ends by exiting. */
 	harness = MUST(fork());
 	if (!harness)

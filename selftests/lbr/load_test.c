@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thousand crashes on two busy CPUs, and each record has its culprit. */
-#include <sys/resource.h>
-
 #include "cases.h"
 
 CHAIN(calls_null, 6, "xor %eax, %eax; call *%rax");
@@ -29,7 +27,6 @@ static void check_under_load(struct __test_metadata *_metadata, int lbr, int fol
 	pid_t noise[2];
 
 	ASSERT_GT(nr_cpus(), 1);
-	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
 	for (int cpu = 0; cpu < 2; cpu++) {
 		run_on(cpu);
 		noise[cpu] = spawn(follow, preempt_often);

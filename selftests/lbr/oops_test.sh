@@ -21,6 +21,7 @@ shows_the_way() {
 
 	log=$(log_of "$1")
 	head -n 7 <<<"$log"
+	[[ $log != *hostile* ]] || return
 	[[ $log =~ "branches before the oops" && $log =~ \ 0\ $place\ -\>\ asm_exc_$2 ]] || return
 	for age in 1 2 3 4; do
 		[[ $log =~ \ -$age\ $place\ -\>\ $place ]] || return
@@ -32,7 +33,7 @@ shows_the_way() {
 
 # Such a kernel spends the whole ring on the way to the hook, and we must not pretend otherwise.
 shows_or_admits() {
-	shows_the_way "$@" || gives 0 'branches before the oops' log_of "$1"
+	shows_the_way "$@" || gives 0 ': [0-9] branches before the oops.*[0-9]{2} more lost' log_of "$1"
 }
 
 is_silent() { test -z "$(log_of page_fault)"; }

@@ -207,6 +207,40 @@ CASE(we_recover_without_a_context_switch)
 	EXPECT_TRUE(is_chain(crash, 1, calls_null_last, 6));
 }
 
+static long kernel_function(const char *name)
+{
+	FILE *file = fopen("/proc/kallsyms", "r");
+	char line[512];
+	long address = 0;
+
+	while (file && !address && fgets(line, sizeof(line), file))
+		if (!strcmp(strrchr(line, ' '), name))
+			address = (long)strtoul(line, NULL, 16);
+	if (!address)
+		errx(99, "there is no%s", name);
+	fclose(file);
+	return address;
+}
+
+/* The model has no BTS or PT, so the target makes the calls with which their drivers ask perf. */
+CASE(we_and_other_tracers_exclude_each_other)
+{
+	long begin = kernel_function(" x86_add_exclusive\n");
+	long end = kernel_function(" x86_del_exclusive\n");
+	int lbr = MUST(hwtell_lbr_open());
+	struct lbr_config config = {};
+
+	if (info_of(lbr).hardware == LBR_HW_AMD_V2)
+		SKIP(return, "AMD has neither BTS nor PT");
+	/* The module lets go a moment after its last session. */
+	while (ask_target(TARGET_AS_BTS, begin))
+		usleep(10000);
+	EXPECT_EQ(-EADDRINUSE, hwtell_lbr_start(lbr, &config));
+	ask_target(TARGET_AS_BTS, end);
+	EXPECT_EQ(0, hwtell_lbr_start(lbr, &config));
+	EXPECT_NE(0, ask_target(TARGET_AS_BTS, begin));
+}
+
 static long count_nmis(void)
 {
 	FILE *file = fopen("/proc/interrupts", "r");

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Usage: power_test.sh KERNEL
-# What ends a guest, a panic and suspend to RAM, judged on the host from its kernel log.
+# What ends a guest, a reboot, a panic and suspend to RAM, judged on the host from its kernel log.
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 
@@ -26,6 +26,13 @@ suspends() {
 		grep -E 'sleep state|sleeper' "$log"
 }
 
+# kexec runs the same notifiers as the reboot with which each guest ends.
+reboots() {
+	boot --smp 2 -- sh -c 'modprobe lbr_target && modprobe lbr_mod oops'
+	gives 0 ': 0 CPUs are recording at the reboot' grep 'lbr_target: ' "$log"
+}
+
+check "the next kernel finds the ring stopped" reboots
 check "a panic prints its branches" panics
 check "no old history after suspend to RAM" suspends
 finish

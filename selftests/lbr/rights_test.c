@@ -1,26 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who may see what, who gives way to whom, and what a wrong request gets. */
-#include <sys/resource.h>
-
 #include "cases.h"
-
-#define ENTRY .trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target:lbr_target_entry"
 
 static struct hwtell_lbr_history history;
 static const struct lbr_record *const record = &history.record;
 static int *step;
-
-static void wait_around(void)
-{
-	pause();
-}
 
 /* A session that a member started, in a process that is root again afterwards. */
 static int member_session(struct lbr_config config)
 {
 	int lbr = MUST(hwtell_lbr_open());
 
-	MUST(seteuid(MEMBER));
+	MUST(seteuid(WHO_MEMBER_ID));
 	MUST(hwtell_lbr_start(lbr, &config));
 	MUST(seteuid(0));
 	MUST(prctl(PR_SET_DUMPABLE, 1));
@@ -39,33 +30,12 @@ static int attach_with(int lbr, pid_t target, pid_t owner, const char *file)
 	return ioctl(lbr, LBR_IOC_ATTACH, &attach) ? -errno : 0;
 }
 
-CASE(a_member_gets_nothing_of_the_kernel_or_the_machine)
-{
-	become_member();
-	EXPECT_EQ(-EACCES, START(.filter = KERNEL));
-	EXPECT_EQ(-EACCES, START(.filter = KERNEL | USER));
-	EXPECT_EQ(-EACCES, START(RECORDER));
-	EXPECT_EQ(-EACCES, START(ENTRY));
-	EXPECT_EQ(-EACCES, START(ENTRY, .filter = USER));
-	EXPECT_EQ(-EACCES, START(.scope = LBR_SCOPE_MACHINE, .trigger = LBR_TRIGGER_OOPS));
-	EXPECT_EQ(-EACCES, write_file(HWTELL_LBR_OOPS_PARAMETER, "Y"));
-	EXPECT_GE(hwtell_lbr_open_self(0), 0);
-}
-
-CASE(others_cannot_open_the_device)
-{
-	MUST(setgroups(0, NULL));
-	MUST(setresgid(65534, 65534, 65534));
-	MUST(setresuid(65534, 65534, 65534));
-	EXPECT_EQ(-EACCES, hwtell_lbr_open());
-}
-
 CASE(attaching_needs_the_right_to_trace)
 {
 	pid_t roots = getppid(), own, other;
 	int lbr;
 
-	become_member();
+	become(WHO_MEMBER);
 	own = spawn(-1, wait_around);
 	other = spawn(-1, wait_around);
 	lbr = MUST(START());
@@ -108,8 +78,7 @@ CASE(a_member_loses_what_it_may_no_longer_trace)
 	ASSERT_EQ(0, shell("install -m 4755 /tmp/lbr/plain /tmp/lbr/setuid"));
 	ASSERT_EQ(0, shell("install -m 711 /tmp/lbr/plain /tmp/lbr/unreadable"));
 	MUST(hwtell_lbr_attach(root, 0, FAMILY));
-	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
-	become_member();
+	become(WHO_MEMBER);
 	lbr = MUST(START(.flags = LBR_START_CRASHES));
 	for (int i = 0; i < 3; i++) {
 		program = programs[i];
@@ -185,9 +154,21 @@ CASE(a_trigger_displaces_the_recorder)
 	EXPECT_GT(found->nr + (found->gap == LBR_GAP_SWITCH), 0);
 }
 
+CASE(and_an_armed_oops)
+{
+	int oops = MUST(START(OOPS)), trigger = MUST(START(ENTRY, .filter = COND));
+	const struct lbr_record *found;
+
+	reap(spawn(trigger, call_target_then_abort));
+	found = next_record(trigger, 0);
+	ASSERT_NE(NULL, found);
+	EXPECT_GT(count_kernel(found), 0);
+	close(oops);
+}
+
 CASE(otherwise_the_second_is_refused_and_told_who)
 {
-	struct lbr_config oops = { .scope = LBR_SCOPE_MACHINE, .trigger = LBR_TRIGGER_OOPS };
+	struct lbr_config oops = { OOPS };
 	int first = MUST(hwtell_lbr_open_self(0)), second = MUST(START(.filter = COND)), recorder;
 	struct lbr_holder holder;
 

@@ -237,6 +237,44 @@ CASE(of_a_sleeping_process)
 	EXPECT_EQ(-ESRCH, hwtell_lbr_snapshot(lbr, child, &history));
 }
 
+CHAIN(parks, 0, "mov %rdi, %rbx; mov $62, %eax; mov $19, %esi; syscall; ud2");
+
+static void park(void)
+{
+	parks(getpid());
+}
+
+CASE(has_the_registers_of_a_thread_at_rest)
+{
+	struct { struct hwtell_lbr_history history; struct lbr_regs room; } longer;
+	const struct lbr_record *answer = &longer.history.record;
+	int lbr = MUST(hwtell_lbr_open_self(0));
+	pid_t child = spawn(lbr, park);
+	struct lbr_snapshot request = { (uintptr_t)&longer, sizeof(longer), child };
+	const struct lbr_regs *regs = NULL;
+
+	MUST(waitpid(child, NULL, WUNTRACED));
+	/* It tells us that it has stopped a moment before it leaves the CPU. */
+	for (int tries = 0; !regs && tries < 1000; tries++) {
+		usleep(1000);
+		MUST(ioctl(lbr, LBR_IOC_SNAPSHOT, &request));
+		ASSERT_EQ(answer, hwtell_lbr_next(answer, answer->size, NULL));
+		regs = hwtell_lbr_section(answer, LBR_SECTION_REGS, NULL);
+	}
+	ASSERT_NE(NULL, regs);
+	EXPECT_EQ(child, regs->regs[LBR_REG_BX]);
+	EXPECT_EQ((uintptr_t)parks_end - 2, regs->regs[LBR_REG_IP]);
+
+	/* Not without room, and not of the caller. */
+	request.size--;
+	MUST(ioctl(lbr, LBR_IOC_SNAPSHOT, &request));
+	EXPECT_EQ(NULL, hwtell_lbr_section(answer, LBR_SECTION_REGS, NULL));
+	request = (struct lbr_snapshot){ (uintptr_t)&longer, sizeof(longer), 0 };
+	MUST(ioctl(lbr, LBR_IOC_SNAPSHOT, &request));
+	EXPECT_EQ(NULL, hwtell_lbr_section(answer, LBR_SECTION_REGS, NULL));
+	finish(child);
+}
+
 static void be_traced(void)
 {
 	MUST(ptrace(PTRACE_TRACEME, 0, 0, 0));

@@ -5,7 +5,7 @@
 
 #include "cases.h"
 
-#define ENTRY	.trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target_entry"
+#define FTRACED	.trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target_entry"
 #define VALUE	.trigger = LBR_TRIGGER_RETURN, .symbol = "lbr_target_value"
 
 static const struct lbr_record *record;
@@ -38,7 +38,7 @@ static bool reached_by_hops(int between)
 
 CASE(function_entry)
 {
-	int lbr = follow_self(START(ENTRY));
+	int lbr = follow_self(START(FTRACED));
 
 	ask_target(TARGET_CALL, 0);
 	record = next_record(lbr, 0);
@@ -179,11 +179,11 @@ static void call_target_on_each_cpu(void)
 
 CASE(scope_and_order)
 {
-	int attached = follow_self(START(ENTRY)), machine;
+	int attached = follow_self(START(FTRACED)), machine;
 	uint64_t time = 0;
 	pid_t child;
 
-	machine = MUST(START(ENTRY, .scope = LBR_SCOPE_MACHINE));
+	machine = MUST(START(FTRACED, .scope = LBR_SCOPE_MACHINE));
 	child = spawn(-1, call_target_on_each_cpu);
 	reap(child);
 	EXPECT_EQ(NULL, next_record(attached, 0));
@@ -207,7 +207,7 @@ static void call_target_later(void)
 
 CASE(stream_wakes_its_reader_and_counts_losses)
 {
-	int lbr = MUST(START(ENTRY, .buffer = 3)), epoll = MUST(epoll_create1(0)), count = 0;
+	int lbr = MUST(START(FTRACED, .buffer = 3)), epoll = MUST(epoll_create1(0)), count = 0;
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 
 	run_on(0);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The ioctls of /dev/lbr_target. Each but the last two takes TARGET_HOPS known jumps first. */
+/* The ioctls of /dev/lbr_target. Those up to TARGET_PANIC take TARGET_HOPS known jumps first. */
 #ifndef LBR_TARGET_H
 #define LBR_TARGET_H
 
@@ -15,6 +15,11 @@ enum target_command {
 	TARGET_PANIC,
 	TARGET_WHERE,		/* fills in struct target_places */
 	TARGET_CLOBBER,		/* writes 0 to the MSR in the argument */
+	TARGET_RECORDING,	/* on how many CPUs the ring is enabled; logs it at a reboot too */
+	TARGET_CALLS,		/* calls lbr_target_entry() as often as the argument says */
+	TARGET_HOLD_MAPS,	/* holds the mmap lock of that process until a signal comes */
+	TARGET_HOLDS_MAPS,	/* whether anyone is doing so */
+	TARGET_AS_BTS,		/* calls x86_add_exclusive() or its opposite, at that address */
 };
 
 struct target_places {

@@ -1,0 +1,15 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Each allocation and registration of the module fails in turn.
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+# shellcheck source=selftests/faults.sh
+. "${0%/*}/../faults.sh"
+
+# One place registers all five of the scheduler's and the signals' tracepoints.
+FAULT_DEPTH=${FAULT_DEPTH:-5}
+
+modprobe lbr_target
+fail_each lbr_mod "$HWTELL_BIN/selftests/lbr/exercise"
+rmmod lbr_target
+finish
