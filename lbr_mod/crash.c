@@ -37,8 +37,9 @@ struct crash {
 	struct mem_cgroup *memcg;	/* its queue's */
 	struct lbr_maps maps;
 	u32 stack_size;
+	u32 word_size;			/* 4 in a 32-bit program */
 	u64 stack_start;
-	u64 *stack;
+	void *stack;
 	struct moment fatal;
 	struct moment handled;		/* of size 0 if there is none */
 };
@@ -72,6 +73,12 @@ static void add_mappings_of(struct crash *crash, const struct moment *moment)
 	}
 }
 
+static u64 stack_word(const struct crash *crash, u32 at)
+{
+	return crash->word_size == sizeof(u32) ? *(u32 *)(crash->stack + at) :
+						 *(u64 *)(crash->stack + at);
+}
+
 /* A process can keep this lock for ever, say with FUSE, and must not stop the reader that way. */
 static bool lock_mappings(struct mm_struct *mm)
 {
@@ -96,8 +103,8 @@ static void find_mappings(struct work_struct *work)
 		add_mappings_of(crash, &crash->fatal);
 		add_mappings_of(crash, &crash->handled);
 		lbr_maps_add(&crash->maps, mm, crash->stack_start, false);
-		for (u32 i = 0; i < crash->stack_size / sizeof(*crash->stack); i++)
-			lbr_maps_add(&crash->maps, mm, crash->stack[i], true);
+		for (u32 at = 0; at < crash->stack_size; at += crash->word_size)
+			lbr_maps_add(&crash->maps, mm, stack_word(crash, at), true);
 		set_active_memcg(before);
 		mmap_read_unlock(mm);
 	} else {
@@ -148,15 +155,16 @@ static void describe(struct moment *moment, const struct lbr_strike *strike, u16
 /* When the stack has run out, the page that the stack pointer is in cannot be read. */
 static void copy_stack(struct crash *crash)
 {
-	unsigned long at = ALIGN_DOWN(current_pt_regs()->sp, sizeof(*crash->stack));
+	unsigned long at = ALIGN_DOWN(current_pt_regs()->sp, sizeof(u64));
 
+	crash->word_size = user_64bit_mode(current_pt_regs()) ? sizeof(u64) : sizeof(u32);
 	crash->stack_start = at;
 	for (int page = 0; page < 2 && crash->stack_size < LBR_MAX_STACK; page++) {
 		size_t size = min_t(size_t, PAGE_SIZE - offset_in_page(at),
 				    LBR_MAX_STACK - crash->stack_size);
 
-		if (!copy_from_user_nofault((void *)crash->stack + crash->stack_size,
-					    (void __user *)at, size))
+		if (!copy_from_user_nofault(crash->stack + crash->stack_size, (void __user *)at,
+					    size))
 			crash->stack_size += size;
 		else if (!page)
 			crash->stack_start = at + size;
