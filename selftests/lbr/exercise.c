@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Does each of the module's jobs for faults_test.sh. It fails if the module refuses or admits a
- * loss, and aborts if an error has another cause than memory
- * or a result is silently missing.
+ * Usage: exercise session|crash|recorder|oops|kprobe|return
+ * Does that job for faults_test.sh. It fails if the module refuses or admits a loss, and aborts
+ * if an error has another cause than memory, or a result is silently missing.
  */
 #include "device.h"
 
@@ -61,18 +61,25 @@ static void trigger(struct lbr_config config, enum target_command command)
 	close(lbr);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	const char *job = argc == 2 ? argv[1] : "";
+
 	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
-	/* This one stays open, and so keeps the hooks for the others. */
-	works(ioctl(works(hwtell_lbr_open()), LBR_IOC_START, &(struct lbr_config){}) ? -errno : 0);
-	crash((struct lbr_config){ .flags = LBR_START_CRASHES });
-	crash((struct lbr_config){ RECORDER });
-	trigger((struct lbr_config){ .trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target_entry" },
-		TARGET_CALL);
-	trigger((struct lbr_config){ ENTRY }, TARGET_CALL);
-	trigger((struct lbr_config){ .trigger = LBR_TRIGGER_RETURN, .symbol = "lbr_target_value" },
-		TARGET_RETURN);
-	works(write_file(HWTELL_LBR_OOPS_PARAMETER, "Y"));
-	return works(write_file(HWTELL_LBR_OOPS_PARAMETER, "N"));
+	if (!strcmp(job, "session"))
+		begin((struct lbr_config){});
+	else if (!strcmp(job, "crash"))
+		crash((struct lbr_config){ .flags = LBR_START_CRASHES });
+	else if (!strcmp(job, "recorder"))
+		crash((struct lbr_config){ RECORDER });
+	else if (!strcmp(job, "oops"))
+		works(write_file(HWTELL_LBR_OOPS_PARAMETER, "Y"));
+	else if (!strcmp(job, "kprobe"))
+		trigger((struct lbr_config){ ENTRY }, TARGET_CALL);
+	else if (!strcmp(job, "return"))
+		trigger((struct lbr_config){ .trigger = LBR_TRIGGER_RETURN,
+					     .symbol = "lbr_target_value" }, TARGET_RETURN);
+	else
+		abort();
+	return 0;
 }

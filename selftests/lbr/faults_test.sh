@@ -9,7 +9,23 @@
 # One place registers all five of the scheduler's and the signals' tracepoints.
 FAULT_DEPTH=${FAULT_DEPTH:-5}
 
+jobs=(session crash recorder oops kprobe return)
+second_cpu=/sys/devices/system/cpu/cpu1/online
+
+# A job in which no call was left to fail is not done again.
+work() {
+	while ((${#jobs[@]})); do
+		"$HWTELL_BIN/selftests/lbr/exercise" "${jobs[0]}" || return
+		[[ $(<$fault_knobs/armed) == Y ]] || return 0
+		echo N >/sys/module/lbr_mod/parameters/oops
+		jobs=("${jobs[@]:1}")
+	done
+}
+
+# Hooking and unhooking patch the kernel, and each step of that waits for every CPU.
+echo 0 >$second_cpu
 modprobe lbr_target
-fail_each lbr_mod "$HWTELL_BIN/selftests/lbr/exercise"
+fail_each lbr_mod work
+echo 1 >$second_cpu
 rmmod lbr_target
 finish
