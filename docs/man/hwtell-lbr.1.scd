@@ -40,7 +40,8 @@ root. *show* needs nothing.
 
 *snap*
 	Records a process for a moment, then prints where each thread is and how it got there. The
-	process is not stopped. A thread that sleeps throughout has no branches.
+	process is not stopped. A thread that is not on a CPU has its stack printed too. One that
+	sleeps throughout has no branches, unless *run* or *watch -p* was following it before.
 
 *func*
 	Prints the branches by which the kernel reaches a function, or an instruction in it. _name_ may
@@ -55,7 +56,8 @@ root. *show* needs nothing.
 	panic. With no argument, says which it is.
 
 *show*
-	Prints a capture. _file_ may be *-*. A program whose build ID has changed is refused.
+	Prints a capture. _file_ may be *-*. A program whose build ID has changed is refused. A file
+	that is cut short or damaged is printed up to there.
 
 *info*
 	Describes the hardware.
@@ -65,7 +67,8 @@ root. *show* needs nothing.
 *-j*, *--filter* _list_
 	The branches to record, by perf's names: *any*, *any_call*, *any_ret*, *call*, *ind_call*,
 	*ind_jmp*, *cond*; in user code (*u*) or the kernel (*k*). The default is *any,u*, or *any,k*
-	for *func* and *syscall*. With a ring of 16 entries, *syscall* and *func --ret* use *cond,k*.
+	for *func* and *syscall*. With a ring of 16 entries, *syscall* and *func --ret* use
+	*cond,any_ret,k*.
 
 *--depth* _n_
 	Keep at most _n_ branches, from 1 to 32.

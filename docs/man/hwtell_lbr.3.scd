@@ -17,6 +17,7 @@ int hwtell_lbr_info(int lbr, struct lbr_info *info);
 int hwtell_lbr_start(int lbr, const struct lbr_config *config);
 int hwtell_lbr_attach(int lbr, pid_t tid, uint32_t flags);
 int hwtell_lbr_snapshot(int lbr, pid_t tid, struct hwtell_lbr_history *history);
+int hwtell_lbr_snapshot_sized(int lbr, pid_t tid, struct lbr_record *record, size_t size);
 int hwtell_lbr_status(int lbr, struct lbr_status *status);
 ssize_t hwtell_lbr_read(int lbr, void *buffer, size_t size, int timeout_ms);
 
@@ -58,6 +59,8 @@ handler. A child of *fork*(2) is not recorded until it is attached.
 *hwtell_lbr_attach*() follows thread _tid_, or the caller for 0, and opens /proc/TID/mem if the module
 asks for proof. To follow a command from its first branch, attach between fork and exec.
 *hwtell_lbr_snapshot*() gives the history of an attached thread, and is safe in a signal handler.
+*hwtell_lbr_snapshot_sized*() does so in _size_ bytes. With room for a struct hwtell_lbr_history and a
+struct lbr_regs, a thread that is not on a CPU has its registers in the section LBR_SECTION_REGS.
 
 *hwtell_lbr_config_syscall*() sets the trigger of _config_ to the 64-bit system call _name_ failing
 with _error_, or with any error for 0.

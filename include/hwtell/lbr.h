@@ -63,6 +63,9 @@ int hwtell_lbr_attach(int lbr, pid_t tid, uint32_t flags);
 /* The history of an attached thread, which is not stopped. Safe in a signal handler. */
 int hwtell_lbr_snapshot(int lbr, pid_t tid, struct hwtell_lbr_history *history);
 
+/* The same in @size bytes. With room for a struct lbr_regs too, a sleeping thread has that section. */
+int hwtell_lbr_snapshot_sized(int lbr, pid_t tid, struct lbr_record *record, size_t size);
+
 /* The caller's own history. Inline, so that it adds no branch. Safe in a signal handler. */
 static inline __attribute__((always_inline))
 int hwtell_lbr_self(int lbr, struct hwtell_lbr_history *history)

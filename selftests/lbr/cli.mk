@@ -11,11 +11,12 @@ $(victim).stripped: $(victim)
 $(victim).nodebug: $(victim)
 	objcopy --strip-debug $< $@
 
-# Not position-independent, with the C library inside, and with retpolines.
+# Not position-independent, with the C library inside, and with retpolines. Its build ID is that of
+# the stored captures, so that the fuzzer decodes them with it.
 $(victim).static: selftests/lbr/cli_victim.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -O2 -g -static -mindirect-branch=thunk -fcf-protection=none $< -o $@ \
-		-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+		-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort,--build-id=0x0123456789abcdef
 
 $(victim).clang: selftests/lbr/cli_victim.c
 	@mkdir -p $(@D)
@@ -24,3 +25,18 @@ $(victim).clang: selftests/lbr/cli_victim.c
 $(O)/selftests/lbr/cli_plugin.so: selftests/lbr/cli_plugin.cc
 	@mkdir -p $(@D)
 	g++ -O2 -g -shared -fPIC -Wl,--as-needed $< -o $@
+
+# The lab has the 32-bit C library, but not its headers or start files.
+$(victim)32: selftests/lbr/cli_victim32.c
+	@mkdir -p $(@D)
+	$(CC) -m32 -O2 -g -Wall -Werror -fno-pie -no-pie -nostdlib -Wl,--entry=begin $< \
+		/usr/lib32/libc.so.6 -Wl,--dynamic-linker=/usr/lib32/ld-linux.so.2,-rpath=/usr/lib32 -o $@
+
+fuzzed := $(patsubst %.c,$(O)/fuzz/%.o,$(wildcard tools/lib/lbr_*.c))
+$(O)/selftests/lbr/cli_record_fuzz: $(fuzzed)
+$(O)/selftests/lbr/cli_capture_fuzz: $(fuzzed) $(O)/fuzz/tools/cli/output.o \
+	$(patsubst %,$(O)/fuzz/tools/cli/lbr/%.o,capture cause event image insn kallsyms kernel names \
+		output place plt print_brstack print_json print_text options show source symtab table \
+		unwind util) \
+	| $(victim).static
+$(O)/selftests/lbr/cli_capture_fuzz: private LDLIBS += -Wl,--wrap=image_open,--as-needed $(cli-libs)

@@ -23,7 +23,7 @@ trap clean_up EXIT
 ulimit -Sc 0 -Ss 2048
 
 # at MARK: the file and line of an "at: MARK" comment.
-at() { (cd "$sources" && grep -n "/\* at: $1 \*/" cli_victim.c cli_plugin.cc | cut -d: -f1,2); }
+at() { (cd "$sources" && grep -n "/\* at: $1 \*/" cli_victim{,32}.c cli_plugin.cc | cut -d: -f1,2); }
 
 as_user() { setpriv --reuid "$1" --regid "$(id -g "$1")" --init-groups "${@:2}"; }
 
@@ -43,7 +43,7 @@ holds() {
 
 # await FILE REGEX: waits for such a line, however slow the host is.
 await() {
-	local deadline=$((SECONDS + 120))
+	local deadline=$((SECONDS + 120 * ${HWTELL_SLOW:-1}))
 
 	until grep -qsE -- "$2" "$1" || ((SECONDS > deadline)); do
 		sleep 0.05
@@ -66,6 +66,19 @@ stop_all() {
 	wait "${started[@]}" 2>/dev/null
 	started=()
 }
+
+# No session is open, and no hook is left in the kernel but those of systemd.
+is_disarmed() {
+	has /sys/module/lbr_mod/refcnt '^0$' &&
+		! grep -v bpf_ /sys/kernel/debug/kprobes/list /sys/kernel/tracing/enabled_functions
+}
+
+# is_plain FILE: UTF-8 with no control character but the newline.
+is_plain() { ! grep -anvxP '[^\p{C}]*' "$1"; }
+
+# A name that would clear a terminal, forge a line, end a JSON string and reverse the text.
+# shellcheck disable=SC2034 # the tests use them
+hostile=$'<0>\e[2J\n"\\\xff\xe2\x80\xae' escaped='<0>\\x1b\[2J\\x0a"\\\\xff\\xe2\\x80\\xae'
 
 # run STATUS ARGUMENT...: "hwtell lbr run" ends with STATUS. Its report is left in the file "report".
 run() {

@@ -12,17 +12,13 @@ names_null_call() {
 
 # An interrupt can take the place of one history, so each reason goes by the commonest of nine.
 finds_three_reasons() {
-	local place='.decided.address'
-
-	# A ring of 16 holds only the tests that were taken.
-	hwtell lbr info --json | grep -q '"depth":32' || place='[.branches[:2][].from.address]'
 	hwtell lbr syscall rt_sigaction --errno EINVAL --json -- "$victim" keeps_failing 9 >json &&
 		holds json 'length == 27 and all(.error == "EINVAL")' || return
-	jq -cs "[range(3) as \$reason | [.[range(\$reason; 27; 3)]] | group_by($place) | max_by(length)[0]][]" \
-		json >commonest
-	holds commonest "map($place) | unique | length == 3" &&
-		holds commonest 'all((.decided // .branches[0].from).symbol | test("sigaction"))' &&
-		holds commonest '.[1:] | all(any(.branches[].from.symbol; . == "do_sigaction"))' &&
+	jq -cs '[range(3) as $reason | [.[range($reason; 27; 3)] | select(.decided)] |
+		group_by(.decided.address) | max_by(length)[0]][]' json >commonest
+	holds commonest 'map(.decided.address) | unique | length == 3' &&
+		holds commonest '.[0].decided.symbol | test("sys_rt_sigaction")' &&
+		holds commonest '.[1:] | all(.decided.symbol == "do_sigaction")' &&
 		holds commonest 'all(.[].branches[].from.object; . != "lbr_mod")'
 }
 
@@ -30,5 +26,9 @@ check "run names the line of a call through NULL" names_null_call
 check "run names an overwritten return address" \
 	blames 139 "overwritten return address: return to 0x4141414141414141 in bad_return\(\) at $(at bad_return)" \
 	"$victim" bad_return 4141414141414141
-check "syscall gives three places for three reasons" finds_three_reasons
+if [[ -e /proc/kcore ]]; then
+	check "syscall gives three places for three reasons" finds_three_reasons
+else
+	skip "syscall gives three places for three reasons" "this kernel has no /proc/kcore"
+fi
 finish

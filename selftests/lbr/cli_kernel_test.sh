@@ -7,7 +7,7 @@
 shows_the_way_in() {
 	hwtell lbr func find_task_by_vpid -o capture -- "$victim" asks_group 5 >live &&
 		[[ $(grep -c '^cli_victim.*arrived at find_task_by_vpid' live) == 5 ]] &&
-		has live '^ +0 +call +[a-z0-9_]*getpgid\+0x[0-9a-f]+ +-> +find_task_by_vpid$' &&
+		has live '^ +0 +(call|\?) +[a-z0-9_]*getpgid\+0x[0-9a-f]+ +-> +find_task_by_vpid$' &&
 		! grep -E '^ +0 .*(lbr_mod|ftrace)' live
 }
 
@@ -25,7 +25,15 @@ keeps_to_its_process() {
 follows_a_pid() {
 	hwtell lbr syscall rt_sigaction -e 22 -n 15 -p "$pid" >report &&
 		[[ $(grep -c "^cli_victim\[$pid\]: returned -EINVAL" report) == 15 ]] &&
-		has report '^Decided: at do_sigaction|^ +0 +cond '
+		has report ' do_sigaction\+0x'
+}
+
+# The function is so short that the detour at its start is in the ring too.
+trims_without_kcore() {
+	setpriv --bounding-set=-sys_rawio hwtell lbr syscall rt_sigaction --json -- "$victim" keeps_failing 5 \
+		>json 2>errors && has errors CAP_SYS_RAWIO &&
+		holds json '[.[range(0; 15; 3)] | [.branches[].from.symbol]] |
+			any(length > 0 and all(. // "ftrace" | test("kprobe|ftrace|rethook") | not))'
 }
 
 # The command is stopped while its child overflows the buffer.
@@ -42,7 +50,7 @@ counts_what_it_loses() {
 
 names_module_lines() {
 	hwtell lbr func stream_open -- sh -c 'for i in 1 2 3; do : </dev/lbr; done' >report &&
-		has report '^ +0 +[a-z]+ +lbr_open\+0x[0-9a-f]+ +dev.c:[0-9]+ +-> +stream_open$'
+		has report '^ +0 +[a-z?]+ +lbr_open\+0x[0-9a-f]+ +dev.c:[0-9]+ +-> +stream_open$'
 }
 
 switches_oops() {
@@ -55,6 +63,7 @@ check "a kernel capture decodes without the kernel's symbols" decodes_without_th
 check "func --ret reports its own command, and not a neighbour" keeps_to_its_process
 check "syscall -p follows a running process, and stops at -n" follows_a_pid
 stop_all
+check "without the kernel's code, a return is trimmed all the same" trims_without_kcore
 check "lost records are counted" counts_what_it_loses
 check "a module's code has source lines" names_module_lines
 check "an unknown function is refused" gives 1 'no_such_thing' hwtell lbr func no_such_thing --all

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A C++ library for cli_victim to load. It calls a handler that nobody has set. */
+/* A C++ library for cli_victim to load. It calls a handler that nobody has set, or throws. */
 
 namespace shop {
 
@@ -22,4 +22,9 @@ extern "C" void plugin_entry()
 
 	basket.add(1);
 	basket.count = 0;
+}
+
+extern "C" void plugin_throw()
+{
+	throw shop::Basket<char>();			/* at: throws */
 }

@@ -12,7 +12,18 @@ shows_each_thread() {
 		holds json 'any(.branches | length > 0 and all(.from.symbol == "spin"))' &&
 		holds json 'any(any(.branches[]; .from.symbol == "nap"))' &&
 		holds json 'any(.tid == .pid and (.running | not) and (.ip.object | test("libc")))' &&
+		holds json "any(.tid == .pid and ([.stack[].frames[0] // empty |
+			(.file | sub(\".*/\"; \"\")) + \":\\(.line)\"][:3] ==
+			[\"$(at sleep_for_ever)\", \"$(at lives)\", \"$(at main)\"]))" &&
 		has "/proc/$pid/status" '^TracerPid:.0$'
+}
+
+# A thread's history lasts for as long as any session follows it.
+shows_how_it_fell_asleep() {
+	start sleeper ready hwtell lbr run -- sh -c "echo \$\$ >own; exec $victim lives" &&
+		hwtell lbr snap -p "$(<own)" --wait 300 -o capture >report &&
+		has report ' -> +pause ' "^ +[0-9] +lives\+0x[0-9a-f]+ +$(at lives)$" &&
+		hwtell lbr show capture | diff report -
 }
 
 waits_for_a_crash() {
@@ -47,8 +58,20 @@ names_the_holder() {
 	gives 1 "hwtell\[$pid\] is recording" hwtell lbr oops on && kill "$pid" && wait "$pid"
 }
 
+# Its decoder waits to open the debug file, a FIFO.
+dies_with_a_stuck_decoder() {
+	cp "$victim.stripped" . && mkfifo cli_victim.debug &&
+		start recorder watching hwtell lbr watch --all || return
+	./cli_victim.stripped null_call
+	await "/proc/$pid/task/$pid/children" . && kill -KILL "$pid" || return
+	wait "$pid"
+	is_disarmed
+}
+
 check "snap shows a spinning, a waking and a sleeping thread" shows_each_thread
 check "snap refuses another user's process" gives 1 'cannot follow' as_user member hwtell lbr snap -p "$pid"
+stop_all
+check "snap shows the last branches of a sleeper that was being followed" shows_how_it_fell_asleep
 stop_all
 check "snap refuses a process that is not there" gives 1 'cannot follow process 4000000' \
 	hwtell lbr snap -p 4000000
@@ -56,4 +79,5 @@ check "watch -p waits for a crash" waits_for_a_crash
 check "watch --all needs privilege" gives 1 'CAP_PERFMON' as_user member hwtell lbr watch --all
 check "watch --all reports each crash once, and outlives a hangup under nohup" records_the_machine
 check "oops names the recorder that is in its way, which stops cleanly" names_the_holder
+check "a recorder that is killed while it decodes leaves nothing armed" dies_with_a_stuck_decoder
 finish

@@ -39,11 +39,23 @@ refuses_a_rebuilt_program() {
 		gives 0 "Cause: $inlined" hwtell lbr show --symfs old capture
 }
 
-refuses_bad_files() {
-	head -c -9 capture >short
-	{ head -c 8 capture; printf '\2'; tail -c +10 capture; } >later
-	gives 1 'cut short' hwtell lbr show short && gives 1 'version 2' hwtell lbr show later &&
-		gives 1 'not a capture' hwtell lbr show "$victim"
+keeps_names_as_text() {
+	mkdir "$hostile" && cp "$victim.nodebug" "$hostile/$hostile" &&
+		run 139 -o "$hostile.lbr" "./$hostile/$hostile" in_thread "$hostile" &&
+		has report "^$escaped\[[0-9]+\] thread" "\[$escaped\]$" "^Hint: .*/$escaped/$escaped has no" &&
+		hwtell lbr show --json "$hostile.lbr" >json &&
+		holds json '.[0] | .comm == .process and (.cause.place.object | split("/"))[-1] == .comm' &&
+		hwtell lbr show --brstack "$hostile.lbr" >>report || return
+	cp "$victim.clang" "$hostile/$hostile" && echo >>"$hostile.lbr" &&
+		! hwtell lbr show "$hostile.lbr" >>report 2>&1 &&
+		has report "$escaped has changed" "$escaped.lbr is cut short" &&
+		is_plain report && is_plain json
+}
+
+explains_32_bits() {
+	blames 139 "indirect call to 0x0 in fail\(\) at $(at null_call32)" "${victim}32" &&
+		has report "^ +1 +begin\+0x[0-9a-f]+ +$(at begin32)$" &&
+		ABORT=1 blames 134 "abort\(\) called in fail\(\) at $(at aborts32)" "${victim}32"
 }
 
 explains_a_refused_return() {
@@ -60,11 +72,15 @@ check "assert() in a static program" \
 check "C++ names in a library loaded by dlopen()" \
 	blames 139 "indirect call to 0x0 in shop::Basket<int>::add\(\) at $(at plugin)" \
 	"$victim" in_plugin "$bin/cli_plugin.so"
+check "an uncaught C++ exception" \
+	blames 134 "uncaught C\+\+ exception thrown in plugin_throw\(\) at $(at throws)" \
+	"$victim" throws "$bin/cli_plugin.so"
+check "a 32-bit program" explains_32_bits
 check "without debug information: symbol+offset, and one hint" hints_once
 check "--json" prints_json
 check "--brstack" prints_brstack
 check "a capture is private, and shows what the live report did" shows_the_same
 check "show refuses a rebuilt program, and takes the old one from --symfs" refuses_a_rebuilt_program
-check "show refuses what is not a whole capture" refuses_bad_files
+check "hostile names and paths stay text in every format" keeps_names_as_text
 check "a return that the CPU refuses to take" explains_a_refused_return
 finish

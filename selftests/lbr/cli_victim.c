@@ -7,6 +7,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
@@ -18,7 +19,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART		__attribute__((noipa))
+#define THREAD_STACK	(64 << 10)
+#define BURST		4096
 
 static void (*volatile hook)(void);
 static int *volatile nowhere;
@@ -140,9 +143,12 @@ static void *run_thread(void *function)
 
 static pthread_t start_thread(void (*function)(void))
 {
+	pthread_attr_t attributes;
 	pthread_t thread;
 
-	if (pthread_create(&thread, NULL, run_thread, function))
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK);
+	if (pthread_create(&thread, &attributes, run_thread, function))
 		exit(EXIT_FAILURE);
 	return thread;
 }
@@ -171,6 +177,13 @@ static APART void in_plugin(void)
 	work++;
 }
 
+static APART void throws(void)
+{
+	hook = dlsym(dlopen(argument, RTLD_NOW), "plugin_throw");
+	hook();
+	work++;
+}
+
 static APART void spin(void)
 {
 	for (;;)
@@ -183,10 +196,13 @@ static APART void nap(void)
 		usleep(10000);
 }
 
+/* With a frame pointer, so that its caller cannot be found from the stack pointer alone. */
 static APART void sleep_for_ever(void)
 {
-	for (;;)
-		pause();
+	volatile char frame[work % 2 + 9000];
+
+	for (frame[0] = 1; frame[0];)
+		pause();				/* at: sleep_for_ever */
 }
 
 /* One thread each that spins, wakes often and never wakes. */
@@ -196,7 +212,8 @@ static APART void lives(void)
 	start_thread(nap);
 	puts("ready");
 	fflush(stdout);
-	sleep_for_ever();
+	sleep_for_ever();				/* at: lives */
+	work++;
 }
 
 static APART void awaits_signal(void)
@@ -210,6 +227,13 @@ static APART void awaits_signal(void)
 	fflush(stdout);
 	sigwaitinfo(&set, NULL);
 	null_call();
+}
+
+static APART void crowd(void)
+{
+	for (long n = strtol(argument, NULL, 0); n > 1; n--)
+		start_thread(sleep_for_ever);
+	awaits_signal();
 }
 
 /* EINVAL for a bad size of set, a bad signal, and a signal that cannot be caught. */
@@ -233,8 +257,14 @@ static APART void keeps_failing(void)
 
 static APART void asks_group(void)
 {
-	for (long n = strtol(argument, NULL, 0); n > 0; n--)
-		getpgid(getpid());
+	pid_t self = getpid();
+
+	/* Under SCHED_FIFO, the reader gets its turn after each burst. */
+	for (long n = strtol(argument, NULL, 0); n > 0; n--) {
+		getpgid(self);
+		if (n % BURST == 0)
+			sched_yield();
+	}
 }
 
 #define FATE(function) { #function, function }
@@ -249,7 +279,8 @@ int main(int argc, char **argv)
 		FATE(exhaust_thread), FATE(aborts), FATE(asserts), FATE(frees_twice), FATE(writes),
 		FATE(divides), FATE(loops), FATE(inlines), FATE(faults_twice), FATE(survives),
 		FATE(in_thread), FATE(in_child), FATE(in_plugin), FATE(lives), FATE(awaits_signal),
-		FATE(fails_three_ways), FATE(keeps_failing), FATE(asks_group),
+		FATE(fails_three_ways), FATE(keeps_failing), FATE(asks_group), FATE(throws),
+		FATE(crowd),
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(fates) / sizeof(*fates); i++) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <hwtell/lbr.h>
@@ -129,11 +130,16 @@ int hwtell_lbr_attach(int lbr, pid_t tid, uint32_t flags)
 	return err;
 }
 
-int hwtell_lbr_snapshot(int lbr, pid_t tid, struct hwtell_lbr_history *history)
+int hwtell_lbr_snapshot_sized(int lbr, pid_t tid, struct lbr_record *record, size_t size)
 {
-	struct lbr_snapshot request = { (uintptr_t)history, sizeof(*history), tid };
+	struct lbr_snapshot request = { (uintptr_t)record, MIN(size, LBR_MAX_RECORD), tid };
 
 	return sized_ioctl(lbr, LBR_IOC_SNAPSHOT, &request, sizeof(request));
+}
+
+int hwtell_lbr_snapshot(int lbr, pid_t tid, struct hwtell_lbr_history *history)
+{
+	return hwtell_lbr_snapshot_sized(lbr, tid, &history->record, sizeof(*history));
 }
 
 ssize_t hwtell_lbr_read(int lbr, void *buffer, size_t size, int timeout_ms)

@@ -45,6 +45,8 @@ static bool section_is_sound(const struct lbr_section *section, size_t room)
 		       ends_in_nul(signal->process, sizeof(signal->process));
 	case LBR_SECTION_STACK:
 		return section->size >= sizeof(struct lbr_stack);
+	case LBR_SECTION_REGS:
+		return section->size >= sizeof(struct lbr_regs);
 	case LBR_SECTION_MAP:
 		return section->size > sizeof(*map) && map->start < map->end &&
 		       ends_in_nul(map->path, section->size - sizeof(*map));

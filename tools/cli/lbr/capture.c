@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The capture file, as docs/lbr.md specifies it. What is read from one is not trusted. */
-#include <err.h>
-#include <stdlib.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
+#include "capture.h"
 #include "cli.h"
-#include "output.h"
 
 #define CAPTURE_MAGIC	"HWTELLBR"
 #define CAPTURE_VERSION	1
@@ -44,85 +44,98 @@ void capture_write_header(FILE *file, const struct lbr_info *info)
 	fwrite(&header, sizeof(header), 1, file);
 }
 
-static void write_chunk(FILE *file, enum chunk_type type, const void *data, size_t size)
+/* @strings, with their NULs, follow @data. */
+static void write_chunk(FILE *file, enum chunk_type type, const void *data, size_t size,
+			const char *const *strings, size_t count)
 {
 	static const char zeroes[CHUNK_ALIGN];
-	size_t padding = -size % CHUNK_ALIGN;
+	struct chunk_header header = { type, size };
+	size_t padding;
 
-	fwrite(&(struct chunk_header){ type, size + padding }, sizeof(struct chunk_header), 1, file);
-	fwrite(data, 1, size, file);
-	fwrite(zeroes, 1, padding, file);
+	for (size_t i = 0; i < count; i++)
+		header.size += strlen(strings[i]) + 1;
+	padding = -header.size % CHUNK_ALIGN;
+	header.size += padding;
+	fwrite_unlocked(&header, sizeof(header), 1, file);
+	fwrite_unlocked(data, 1, size, file);
+	for (size_t i = 0; i < count; i++)
+		fwrite_unlocked(strings[i], 1, strlen(strings[i]) + 1, file);
+	fwrite_unlocked(zeroes, 1, padding, file);
 }
 
 static void write_mapping(FILE *file, const struct mapping *mapping)
 {
-	size_t size = sizeof(struct mapping_chunk) + strlen(mapping->path) + 1 +
-		      strlen(mapping->module) + 1 + strlen(mapping->symbol) + 1;
-	struct mapping_chunk *chunk = must(malloc(size));
-	char *end;
+	const char *const strings[] = { mapping->path, mapping->module, mapping->symbol };
+	struct mapping_chunk chunk = { mapping->start, mapping->end, mapping->offset, mapping->flags,
+				       mapping->id.size };
 
-	*chunk = (struct mapping_chunk){ mapping->start, mapping->end, mapping->offset,
-					 mapping->flags, mapping->id.size };
-	memcpy(chunk->id, mapping->id.bytes, mapping->id.size);
-	end = stpcpy(chunk->strings, mapping->path);
-	end = stpcpy(end + 1, mapping->module);
-	stpcpy(end + 1, mapping->symbol);
-	write_chunk(file, CHUNK_MAPPING, chunk, size);
-	free(chunk);
+	memcpy(chunk.id, mapping->id.bytes, mapping->id.size);
+	write_chunk(file, CHUNK_MAPPING, &chunk, sizeof(chunk), strings, ARRAY_SIZE(strings));
 }
 
 void capture_write_event(FILE *file, const struct event *event)
 {
-	write_chunk(file, CHUNK_RECORD, event->record, event->record->size);
+	write_chunk(file, CHUNK_RECORD, event->record, event->record->size, NULL, 0);
 	for (size_t i = 0; i < event->count; i++)
-		write_mapping(file, &event->mappings[i]);
+		write_mapping(file, event->mappings[i]);
 	if (event->decided)
-		write_chunk(file, CHUNK_DECIDED, &event->decided, sizeof(event->decided));
-	write_chunk(file, CHUNK_END, "", 0);
+		write_chunk(file, CHUNK_DECIDED, &event->decided, sizeof(event->decided), NULL, 0);
+	write_chunk(file, CHUNK_END, "", 0, NULL, 0);
 }
 
-bool capture_open(struct capture_reader *reader, const char *path)
-{
-	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
-	struct file_header header;
+#define complain(reader, ...) snprintf((reader)->fault, sizeof((reader)->fault), __VA_ARGS__)
 
-	if (!file) {
-		warn("cannot read %s", path);
-		return false;
-	}
-	if (fread(&header, sizeof(header), 1, file) != 1 ||
-	    memcmp(header.magic, CAPTURE_MAGIC, sizeof(header.magic)) != 0) {
-		warnx("%s is not a capture; make one with -o", path);
-	} else if (header.version != CAPTURE_VERSION) {
-		warnx("%s has format version %u and this hwtell reads version %d; use the hwtell that wrote it",
-		      path, header.version, CAPTURE_VERSION);
-	} else {
-		*reader = (struct capture_reader){ file, path, {
-			.hardware = header.hardware, .depth = header.depth,
-			.features = header.features,
-		} };
+static bool read_bytes(struct capture_reader *reader, void *buffer, size_t size)
+{
+	size_t got = fread_unlocked(buffer, 1, size, reader->file);
+
+	reader->position += got;
+	if (got == size)
 		return true;
-	}
-	fclose(file);
+	if (ferror(reader->file))
+		complain(reader, "cannot be read: %m");
+	else
+		complain(reader, "is cut short at byte %" PRIu64 "; the rest cannot be shown",
+			 reader->position);
 	return false;
+}
+
+bool capture_read_header(struct capture_reader *reader)
+{
+	struct file_header header = {};
+	bool whole = read_bytes(reader, &header, sizeof(header));
+
+	if (ferror(reader->file))
+		return false;
+	if (memcmp(header.magic, CAPTURE_MAGIC, sizeof(header.magic)) != 0)
+		complain(reader, "is not a capture; make one with -o");
+	else if (whole && header.version != CAPTURE_VERSION)
+		complain(reader, "has format version %u and this hwtell reads version %d; use the hwtell that wrote it",
+			 header.version, CAPTURE_VERSION);
+	return !*reader->fault;
 }
 
 static bool parse_mapping(struct event *event, struct mapping_chunk *chunk, size_t size)
 {
 	struct mapping mapping;
-	char **strings[] = { &mapping.path, &mapping.module, &mapping.symbol };
+	const char **strings[] = { &mapping.path, &mapping.module, &mapping.symbol };
 	char *next = chunk->strings, *end = (char *)chunk + size;
 
-	if (size < sizeof(*chunk) || chunk->id_size > BUILD_ID_MAX || event->count == MAX_MAPPINGS)
+	if (size < sizeof(*chunk) || chunk->id_size > BUILD_ID_MAX)
 		return false;
 	mapping = (struct mapping){ chunk->start, chunk->end, chunk->offset, chunk->flags,
 				    { chunk->id_size } };
 	memcpy(mapping.id.bytes, chunk->id, chunk->id_size);
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
-		*strings[i] = next;
-		next = memchr(next, '\0', end - next);
-		if (!next++)
+		size_t length = strnlen(next, end - next);
+
+		if (next + length == end)
 			return false;
+		/* No file has a longer path, and an event must not take a gigabyte. */
+		if (length > PATH_MAX)
+			next[PATH_MAX] = '\0';
+		*strings[i] = next;
+		next += length + 1;
 	}
 	event_add_mapping(event, &mapping);
 	return true;
@@ -137,7 +150,8 @@ static bool parse_chunk(struct event *event, struct chunk_header header, void *d
 		event_init(event, data);
 		return true;
 	case CHUNK_MAPPING:
-		return event->record && parse_mapping(event, data, header.size);
+		return event->record && event->count < MAX_MAPPINGS &&
+		       parse_mapping(event, data, header.size);
 	case CHUNK_DECIDED:
 		if (header.size < sizeof(event->decided))
 			return false;
@@ -150,26 +164,38 @@ static bool parse_chunk(struct event *event, struct chunk_header header, void *d
 	}
 }
 
-int capture_read_event(struct capture_reader *reader, struct event *event)
+static bool read_chunk(struct capture_reader *reader, struct event *event, bool *last)
 {
 	static uint64_t data[MAX_CHUNK / sizeof(uint64_t)];
+	uint64_t start = reader->position;
 	struct chunk_header header;
-	size_t got;
+
+	if (!read_bytes(reader, &header, sizeof(header))) {
+		/* Between two events is where a capture may end. */
+		if (reader->position == start && !event->record && feof(reader->file))
+			*reader->fault = '\0';
+		return false;
+	}
+	*last = header.type == CHUNK_END;
+	if (header.size <= MAX_CHUNK && header.size % CHUNK_ALIGN == 0) {
+		if (!read_bytes(reader, data, header.size))
+			return false;
+		if (parse_chunk(event, header, data))
+			return true;
+	}
+	complain(reader, "is damaged, or past a limit, at byte %" PRIu64 "; the rest cannot be shown",
+		 start);
+	return false;
+}
+
+bool capture_read_event(struct capture_reader *reader, struct event *event)
+{
+	bool last = false;
 
 	*event = (struct event){};
-	for (;;) {
-		got = fread(&header, 1, sizeof(header), reader->file);
-		if (got != sizeof(header) || header.size > MAX_CHUNK || header.size % CHUNK_ALIGN ||
-		    fread(data, 1, header.size, reader->file) != header.size ||
-		    !parse_chunk(event, header, data))
-			break;
-		if (header.type == CHUNK_END)
-			return 1;
-	}
-	if (!got && !event->record && feof(reader->file))
-		return 0;
-	warnx("%s is %s; the rest cannot be shown", reader->path,
-	      feof(reader->file) ? "cut short" : "damaged");
+	while (read_chunk(reader, event, &last))
+		if (last)
+			return true;
 	event_free(event);
-	return -1;
+	return false;
 }

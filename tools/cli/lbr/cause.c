@@ -16,6 +16,8 @@
 #define PAGE_FAULT_WRITE	(1U << 1)
 
 #define DIRECT_CALL_SIZE	5
+#define RETPOLINE_TRAP		16		/* a call, and a loop that catches speculation */
+#define RETPOLINE_MOVE		4		/* mov %reg, (%rsp) */
 #define NULL_PAGE		4096
 #define BELOW_STACK_POINTER	4096		/* pushes, and the red zone */
 #define LARGEST_FRAME		(64 << 20)
@@ -41,9 +43,7 @@ void conclude(const struct crash *crash, const char *kind, const char *format, .
 
 static bool is_code(const struct crash *crash, uint64_t address)
 {
-	const struct mapping *mapping = event_mapping(crash->event, address);
-
-	return mapping && mapping->flags & LBR_MAP_EXEC;
+	return mapping_is_code(event_mapping(crash->event, address));
 }
 
 static bool is_writable(const struct crash *crash, uint64_t address)
@@ -55,7 +55,7 @@ static bool is_writable(const struct crash *crash, uint64_t address)
 
 static const char *symbol_at(const struct crash *crash, uint64_t address)
 {
-	return event_place(crash->event, address).source->symbol ?: "";
+	return event_place(crash->event, address)->symbol ?: "";
 }
 
 static void blame_branch(const struct crash *crash, unsigned int type, const char *target)
@@ -77,6 +77,13 @@ static bool is_trampoline(const char *symbol)
 	       strstr(symbol, "__llvm_retpoline");
 }
 
+/* A retpoline calls just past itself, replaces the return address, and returns. */
+static bool is_retpoline(const struct perf_branch_entry *ret, const struct perf_branch_entry *call)
+{
+	return ret->type == PERF_BR_RET && call->type == PERF_BR_CALL &&
+	       call->to - call->from <= RETPOLINE_TRAP && ret->from - call->to == RETPOLINE_MOVE;
+}
+
 /* The thread is where there is no code. Only the history knows how it got there. */
 static void explain_wild_branch(const struct crash *crash)
 {
@@ -93,8 +100,13 @@ static void explain_wild_branch(const struct crash *crash)
 		return;
 	}
 	type = branch->type;
-	while (branch + 1 < end && is_trampoline(symbol_at(crash, branch->from))) {
-		branch++;
+	while (branch + 1 < end) {
+		if (branch + 2 < end && is_retpoline(branch, branch + 1))
+			branch += 2;
+		else if (is_trampoline(symbol_at(crash, branch->from)))
+			branch++;
+		else
+			break;
 		type = branch->type == PERF_BR_CALL ? PERF_BR_IND_CALL : PERF_BR_IND;
 	}
 	blame_branch(crash, type, target);
@@ -112,10 +124,10 @@ static bool explain_refused_branch(const struct crash *crash)
 	uint64_t word;
 
 	if ((trap != TRAP_PROTECTION && trap != TRAP_SHADOW_STACK) ||
-	    !insn_at(crash->event, crash->ip, &insn) ||
+	    !event_insn(crash->event, crash->ip, &insn) ||
 	    (insn.type != PERF_BR_RET && insn.type != PERF_BR_IND && insn.type != PERF_BR_IND_CALL))
 		return false;
-	if (insn.type == PERF_BR_RET && stack_read(crash->record, crash->sp, &word))
+	if (insn.type == PERF_BR_RET && stack_read(crash->record, crash->sp, sizeof(word), &word))
 		snprintf(target, sizeof(target), "0x%" PRIx64, word);
 	blame_branch(crash, insn.type, target);
 	return true;
@@ -214,7 +226,7 @@ static const char *callee_of(const struct crash *crash, uint64_t frame)
 {
 	struct insn call;
 
-	if (insn_at(crash->event, frame + 1 - DIRECT_CALL_SIZE, &call) &&
+	if (event_insn(crash->event, frame + 1 - DIRECT_CALL_SIZE, &call) &&
 	    call.type == PERF_BR_CALL && call.size == DIRECT_CALL_SIZE)
 		return symbol_at(crash, call.target);
 	return "";
@@ -229,11 +241,11 @@ static void explain_own_signal(const struct crash *crash)
 	int caller = 0;
 
 	for (int i = 0; i < backtrace->count - 1; i++) {
-		struct place place = event_place(crash->event, backtrace->frames[i]);
+		const struct place *place = event_place(crash->event, backtrace->frames[i]);
 		const char *symbol = callee_of(crash, backtrace->frames[i + 1]);
 
 		if (!*symbol)
-			symbol = symbol_at(crash, place.address);
+			symbol = place->symbol ?: "";
 		if (place_is_runtime(place) && i != caller)
 			break;
 		if (place_is_runtime(place) || last_word(symbol)) {
@@ -243,6 +255,11 @@ static void explain_own_signal(const struct crash *crash)
 	}
 	if (caller)
 		crash->cause->address = backtrace->frames[caller];
+	/* The saved stack may end before the program's own code is reached. */
+	if (last_word(symbol_at(crash, crash->cause->address))) {
+		callee = symbol_at(crash, crash->cause->address);
+		crash->cause->located = false;
+	}
 	if (last_word(callee))
 		conclude(crash, kind, "%s", last_word(callee));
 	else if (*callee)
@@ -257,9 +274,7 @@ void cause_find(const struct event *event, const struct lbr_record *record, stru
 	const struct lbr_signal *signal = signal_of(record);
 	struct crash crash = { event, record, signal, .cause = cause };
 
-	*cause = (struct cause){ "signal", "unknown" };
-	if (!signal)
-		return;
+	*cause = (struct cause){};
 	crash.ip = signal->regs[LBR_REG_IP];
 	crash.sp = signal->regs[LBR_REG_SP];
 	cause->address = crash.ip;

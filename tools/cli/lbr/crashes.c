@@ -28,8 +28,6 @@ int lbr_run(int argc, char **argv)
 	struct job job = { .config.flags = LBR_START_CRASHES, .output.stream = stderr };
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &job);
-	/* Whole lines, so that they do not mix with what the program still writes. */
-	setvbuf(stderr, NULL, _IOLBF, 0);
 	return stream_job(&job);
 }
 

@@ -2,7 +2,8 @@
 /*
  * Finds the test that made a kernel function return its value.
  *
- * Between two records the CPU ran straight on, so the history and the code give every instruction.
+ * Between two records the CPU took no conditional branch and no return, so the history and the code
+ * give every instruction, even where the filter leaves out direct calls and jumps.
  * This follows the value from the instruction that loads it, through the registers, to the return.
  * Compilers put that load after the deciding test, or before a row of tests that jump to the exit:
  *
@@ -12,11 +13,10 @@
  *	fail:				    test ...
  *	    mov $-EINVAL, %eax		    jne out	<- taken, so it decides
  */
-#include <string.h>
+#include "live.h"
 
-#include "event.h"
-
-#define MAX_RUN		4096
+#define MAX_RUN		1024	/* instructions between two records */
+#define MAX_CALLS	32
 #define CALLEE_SAVED	(1U << LBR_REG_BX | 1U << LBR_REG_BP | 0xfU << LBR_REG_R12)
 
 /* For each register that holds the value, the test that put it there; otherwise 0. */
@@ -24,9 +24,15 @@ struct origins {
 	uint64_t of[LBR_REG_IP];
 };
 
+struct call {
+	uint64_t returns_to;
+	struct origins before;
+};
+
 struct replay {
 	int32_t value;
-	struct origins now, callers[UINT8_MAX];
+	struct origins now;
+	struct call *calls;
 	int depth;
 	uint32_t loaded;	/* the registers that got the value in this run */
 	uint64_t last_test;
@@ -66,9 +72,8 @@ static void execute(struct replay *replay, const struct insn *insn)
 
 	if (insn->type == PERF_BR_COND)
 		note_test(replay, insn->address);
-	for (int reg = 0; reg < LBR_REG_IP; reg++)
-		if (insn->written & 1U << reg)
-			replay->now.of[reg] = 0;
+	for (uint32_t left = insn->written; left; left &= left - 1)
+		replay->now.of[__builtin_ctz(left)] = 0;
 	replay->loaded &= ~insn->written;
 	if (!origin)
 		return;
@@ -77,54 +82,95 @@ static void execute(struct replay *replay, const struct insn *insn)
 		replay->loaded |= 1U << insn->destination;
 }
 
-static void take(struct replay *replay, const struct perf_branch_entry *branch)
+static void take_test(struct replay *replay, uint64_t address)
 {
-	bool known_caller = branch->type == PERF_BR_RET && replay->depth;
+	note_test(replay, address);
+	for (uint32_t left = replay->loaded; left; left &= left - 1)
+		replay->now.of[__builtin_ctz(left)] = address;
+}
 
-	if (branch->type == PERF_BR_CALL || branch->type == PERF_BR_IND_CALL)
-		replay->callers[replay->depth++] = replay->now;
+/* Thunks call without returning there, so the call that this ends need not be the last. */
+static void take_return(struct replay *replay, uint64_t to)
+{
+	int depth = replay->depth;
+
+	while (depth && replay->calls[depth - 1].returns_to != to)
+		depth--;
+	if (depth) {
+		replay->depth = --depth;
+		for (int reg = 0; reg < LBR_REG_IP; reg++)
+			if (CALLEE_SAVED & 1U << reg)
+				replay->now.of[reg] = replay->calls[depth].before.of[reg];
+	}
+	replay->returned = replay->now.of[LBR_REG_AX];
+	replay->tests_since_return = 0;
+}
+
+static void take(struct replay *replay, const struct insn *branch, uint64_t to)
+{
 	if (branch->type == PERF_BR_COND)
-		note_test(replay, branch->from);
-	replay->depth -= known_caller;
-	for (int reg = 0; reg < LBR_REG_IP; reg++) {
-		if (branch->type == PERF_BR_COND && replay->loaded & 1U << reg)
-			replay->now.of[reg] = branch->from;
-		if (known_caller && CALLEE_SAVED & 1U << reg)
-			replay->now.of[reg] = replay->callers[replay->depth].of[reg];
-	}
-	if (branch->type == PERF_BR_RET) {
-		replay->returned = replay->now.of[LBR_REG_AX];
-		replay->tests_since_return = 0;
-	}
+		take_test(replay, branch->address);
+	else if (branch->type == PERF_BR_RET)
+		take_return(replay, to);
+	else if ((branch->type == PERF_BR_CALL || branch->type == PERF_BR_IND_CALL) &&
+		 replay->depth < MAX_CALLS)
+		replay->calls[replay->depth++] =
+			(struct call){ branch->address + branch->size, replay->now };
 	replay->loaded = 0;
 }
 
-static void run_straight(struct replay *replay, uint64_t start, uint64_t end)
+/* False if the code does not show the way from @at to @end. */
+static bool run(struct replay *replay, uint64_t at, uint64_t end)
 {
-	uint8_t code[MAX_RUN];
-	size_t size = end - start <= MAX_RUN ? kernel_read_code(start, code, end - start) : 0;
 	struct insn insn;
-	size_t at = 0;
 
-	for (; at < size && insn_decode(code + at, size - at, start + at, false, &insn);
-	     at += insn.size)
-		execute(replay, &insn);
-	if (start + at != end)	/* unknown instructions may have done anything */
-		memset(&replay->now, 0, sizeof(replay->now));
+	for (int steps = 0; at != end; steps++) {
+		if (steps == MAX_RUN || !kcore_insn(at, &insn))
+			return false;
+		if (insn.type == PERF_BR_UNKNOWN || insn.type == PERF_BR_COND) {
+			execute(replay, &insn);
+			at += insn.size;
+			continue;
+		}
+		if (insn.type == PERF_BR_RET)
+			return false;
+		take(replay, &insn, insn.target);
+		if (!insn.target)
+			return false;
+		at = insn.target;
+	}
+	return true;
+}
+
+/* Unseen instructions may have done anything. */
+static void lose_track(struct replay *replay)
+{
+	*replay = (struct replay){ replay->value, .calls = replay->calls, .depth = replay->depth };
+}
+
+static bool shows_the_way(uint32_t filter)
+{
+	return filter & PERF_SAMPLE_BRANCH_ANY || (filter & TESTS_AND_RETURNS) == TESTS_AND_RETURNS;
 }
 
 /* 0 if the value is not a constant, went through memory, or was loaded before the history begins. */
-uint64_t deciding_branch(const struct lbr_record *record)
+uint64_t deciding_branch(const struct lbr_record *record, uint64_t start)
 {
-	const struct perf_branch_entry *history = history_of(record);
-	struct replay replay = { (int32_t)record->value };
+	struct call calls[MAX_CALLS];
+	struct replay replay = { (int32_t)record->value, .calls = calls };
 
-	/* With a filter there are unseen branches between the records. */
-	if (!(record->filter & PERF_SAMPLE_BRANCH_ANY))
+	if (!shows_the_way(record->filter))
 		return 0;
-	for (int i = history_length(record) - 1; i > 0; i--) {
-		take(&replay, &history[i]);
-		run_straight(&replay, history[i].to, history[i - 1].from);
+	for (int age = history_length(record) - 1; age >= 0; age--) {
+		const struct perf_branch_entry *branch = &history_of(record)[age];
+		struct insn insn;
+
+		if (!start || !run(&replay, start, branch->from))
+			lose_track(&replay);
+		/* An interrupt comes before the instruction that it is recorded at. */
+		if (branch->type != PERF_BR_IRQ && kcore_insn(branch->from, &insn))
+			take(&replay, &insn, branch->to);
+		start = branch->to;
 	}
 	return replay.now.of[LBR_REG_AX];
 }

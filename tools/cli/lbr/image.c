@@ -52,6 +52,7 @@ static void identify(struct image *image)
 static void image_close(struct image *image)
 {
 	source_forget(image);
+	symtab_free(&image->symtab);
 	dwfl_end(image->dwfl);
 	close(image->fd);
 	free(image->path);
@@ -63,6 +64,7 @@ static struct image *load(int fd, const struct stat *stat, const char *name)
 {
 	struct image *image = must(calloc(1, sizeof(*image)));
 	char magic[SELFMAG];
+	GElf_Ehdr header;
 
 	image->fd = fd;
 	image->stat = *stat;
@@ -78,10 +80,12 @@ static struct image *load(int fd, const struct stat *stat, const char *name)
 		dwfl_report_end(image->dwfl, NULL, NULL);
 	}
 	image->elf = image->module ? dwfl_module_getelf(image->module, &image->bias) : NULL;
-	if (!image->elf) {
+	if (!gelf_getehdr(image->elf, &header) ||
+	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386)) {
 		image_close(image);
 		return NULL;
 	}
+	image->is_32bit = header.e_machine == EM_386;
 	identify(image);
 	image->next = images;
 	images = image;
@@ -145,8 +149,6 @@ struct image *image_open_by_id(const struct build_id *id)
 	char hex[2 * BUILD_ID_MAX + 1], path[sizeof(hex) + 64];
 	struct image *image;
 
-	if (!id->size)
-		return NULL;
 	build_id_format(id, hex);
 	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", hex, hex + 2);
 	image = image_open(path, path);
@@ -165,6 +167,12 @@ size_t image_count(void)
 	for (const struct image *image = images; image; image = image->next)
 		count++;
 	return count;
+}
+
+void image_forget_sources(void)
+{
+	for (struct image *image = images; image; image = image->next)
+		source_forget(image);
 }
 
 void image_close_all(void)
@@ -213,9 +221,4 @@ size_t image_read(const struct image *image, uint64_t address, void *buffer, siz
 		return MAX(got, 0);
 	}
 	return 0;
-}
-
-bool image_is_32bit(const struct image *image)
-{
-	return gelf_getclass(image->elf) == ELFCLASS32;
 }

@@ -4,12 +4,12 @@
 
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "symtab.h"
 
 #define BUILD_ID_MAX	32
-#define MAX_INLINED	16
 
 /* A file's GNU build ID or, if it has none, its size and modification time. */
 struct build_id {
@@ -30,8 +30,13 @@ struct source {
 	char *symbol;		/* demangled, or NULL */
 	uint64_t offset;
 	int count;		/* of @frames: 0 without debug information */
-	struct source_frame frames[MAX_INLINED];	/* innermost first */
+	struct source_frame frames[];	/* innermost first */
 };
+
+static inline const char *source_file_name(const struct source_frame *frame)
+{
+	return frame->file ? basename(frame->file) : "?";
+}
 
 /* An open ELF file. Its addresses are those of libdwfl: the file's own, plus @bias. */
 struct image {
@@ -44,24 +49,25 @@ struct image {
 	Elf *elf;
 	GElf_Addr bias;
 	struct build_id id;
+	bool is_32bit;
 	struct symtab symtab;
 	bool symtab_loaded;
 	uint64_t stext;		/* of a kernel, once @symtab is loaded */
 	void *sources;		/* a tsearch() tree of struct source */
 };
 
-/* image.c. Images are shared, and last until image_close_all(). NULL: not a readable ELF file. */
+/* image.c. Images are shared, and last until image_close_all(). NULL: not a readable x86 ELF file. */
 struct image *image_open(const char *path, const char *name);
 struct image *image_open_vdso(void);
 struct image *image_open_by_id(const struct build_id *id);
 void image_allow_files(bool allow);
 size_t image_count(void);
+void image_forget_sources(void);
 void image_close_all(void);
 /* What to add to the address of executable code mapped from @offset at @start, to get the image's. */
 bool image_shift(const struct image *image, uint64_t start, uint64_t end, uint64_t offset,
 		 uint64_t *shift);
 size_t image_read(const struct image *image, uint64_t address, void *buffer, size_t size);
-bool image_is_32bit(const struct image *image);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 char *build_id_format(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);
 

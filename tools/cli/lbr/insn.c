@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The little that reports need to know about an x86 instruction. */
 #include <capstone/capstone.h>
+#include <hwtell/lbr.h>
 
-#include "event.h"
+#include "insn.h"
 
 static unsigned int branch_type(csh handle, const cs_insn *insn, bool direct)
 {
@@ -119,14 +120,4 @@ bool insn_decode(const void *code, size_t size, uint64_t address, bool is_32bit,
 		return false;
 	describe(decoder->handle, decoder->insn, insn);
 	return true;
-}
-
-bool insn_at(const struct event *event, uint64_t address, struct insn *insn)
-{
-	const struct mapping *mapping = event_mapping(event, address);
-	uint8_t code[MAX_INSN_SIZE];
-	size_t size = event_read_code(event, address, code, sizeof(code));
-
-	return size && insn_decode(code, size, address,
-				   mapping->image && image_is_32bit(mapping->image), insn);
 }

@@ -16,6 +16,7 @@ struct job {
 	char **command;
 	bool all;
 
+	uint32_t features;	/* LBR_HAS_*, once the session has begun */
 	unsigned long limit;	/* of events; 0 for none */
 	const char *subject;	/* the function or system call, as typed */
 };
@@ -36,7 +37,7 @@ int session_start(int lbr, const struct job *job);
 int session_begin(struct job *job);
 int session_attach(int lbr, pid_t pid, uint32_t flags);
 bool session_report(struct job *job, const struct lbr_record *record);
-bool session_report_apart(struct job *job, const struct lbr_record *record);
+bool session_report_apart(struct job *job, int lbr, const struct lbr_record *record);
 void session_warn_of_losses(int lbr);
 
 /* child.c */
@@ -48,6 +49,9 @@ bool child_is_mirror(const struct lbr_record *record);
 
 /* stream.c. Runs a whole job that waits for records, and returns the exit status. */
 int stream_job(struct job *job);
+
+/* show.c. Prints the capture in @file, with programs from under @root. True if all went well. */
+bool show_capture(struct output *output, FILE *file, const char *name, const char *root);
 
 int lbr_run(int argc, char **argv);
 int lbr_snap(int argc, char **argv);

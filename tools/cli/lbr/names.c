@@ -1,44 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The words that the printers share. */
-#include <stdarg.h>
 #include <string.h>
 
 #include "cli.h"
 #include "output.h"
 
-#define MAX_ERRNO 4095
-
-char *format_text(const char *format, ...)
+/* NULL for a record that is no event. */
+const char *type_name(const struct lbr_record *record)
 {
-	va_list arguments;
-	char *text;
+	static const char *const names[] = {
+		[LBR_RECORD_SNAPSHOT] = "snapshot", [LBR_RECORD_CRASH] = "crash",
+		[LBR_RECORD_FUNCTION] = "function", [LBR_RECORD_RETURN] = "return",
+	};
 
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
-	return must(text);
-}
-
-/* NULL if there is none. */
-char *place_symbol(struct place place, uint64_t *offset)
-{
-	if (place.mapping && place.mapping->flags & MAPPING_KERNEL) {
-		*offset = place.address - place.mapping->start;
-		return text_escape(place.mapping->symbol);
-	}
-	*offset = place.source->offset;
-	return place.source->symbol ? must(strdup(place.source->symbol)) : NULL;
-}
-
-/* The file or kernel module; NULL for anonymous or unknown memory. */
-char *place_object(struct place place)
-{
-	const struct mapping *mapping = place.mapping;
-
-	if (mapping && mapping->flags & MAPPING_KERNEL)
-		return text_escape(mapping->module);
-	return mapping && *mapping->path ? text_escape(mapping->path) : NULL;
+	return record->type < ARRAY_SIZE(names) ? names[record->type] : NULL;
 }
 
 const char *branch_name(const struct perf_branch_entry *branch)

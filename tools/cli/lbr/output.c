@@ -2,62 +2,96 @@
 /* Sends each event to the chosen printer and to the capture file. */
 #include <err.h>
 #include <fcntl.h>
+#include <stdio_ext.h>
 
+#include "capture.h"
 #include "output.h"
 
-#define MAX_OPEN_IMAGES 256
+#define MAX_OPEN_IMAGES		256
+#define MAX_PLACE_MEMORY	(32 << 20)
+/* A buffer is written when half full, so that a write ends where an event does. */
+#define BUFFER_BYTES		(128 << 10)
 
 bool output_open(struct output *output, const struct lbr_info *info)
 {
+	static char buffers[2][BUFFER_BYTES];
 	int fd;
 
-	output->features = info->features;
+	/* On standard error whole lines, so that they do not mix with what a program still writes. */
+	setvbuf(output->stream, buffers[0], output->stream == stderr ? _IOLBF : _IOFBF, BUFFER_BYTES);
 	if (!output->capture_path)
 		return true;
 	/* Private, as a core dump is: it holds addresses and a piece of the stack. */
 	fd = open(output->capture_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	output->capture = fd < 0 ? NULL : fdopen(fd, "w");
-	if (output->capture)
-		capture_write_header(output->capture, info);
-	if (!output->capture || fflush(output->capture)) {
+	if (!output->capture) {
 		warn("cannot write %s", output->capture_path);
 		return false;
 	}
-	return true;
+	setvbuf(output->capture, buffers[1], _IOFBF, BUFFER_BYTES);
+	capture_write_header(output->capture, info);
+	return output_flush(output);
 }
 
+static bool flush(FILE *file)
+{
+	return !file || (!fflush(file) && !ferror(file));
+}
+
+bool output_flush(struct output *output)
+{
+	if (output->failed)
+		return false;
+	if (!flush(output->capture)) {
+		warn("cannot write %s", output->capture_path);
+		output->failed = true;
+	}
+	if (!flush(output->stream)) {
+		if (errno != EPIPE)
+			warn("cannot print the report");
+		__fpurge(output->stream);
+		clearerr(output->stream);
+		output->failed = true;
+	}
+	return !output->failed;
+}
+
+static bool is_due(FILE *file)
+{
+	return file && (__fpending(file) >= BUFFER_BYTES / 2 || ferror(file));
+}
+
+/* The event's mappings may not be used afterwards. */
 bool output_event(struct output *output, const struct event *event)
 {
 	static void (*const printers[])(struct output *, const struct event *) = {
 		[FORMAT_TEXT] = print_text, [FORMAT_JSON] = print_json,
 		[FORMAT_BRSTACK] = print_brstack,
 	};
-	bool written = true;
 
-	printers[output->format](output, event);
-	if (output->capture) {
-		capture_write_event(output->capture, event);
-		written = !fflush(output->capture) && !ferror(output->capture);
-		if (!written)
-			warn("cannot write %s", output->capture_path);
+	/* A later module may have types that mean nothing here. */
+	if (type_name(event->record)) {
+		printers[output->format](output, event);
+		output->events++;
 	}
-	output->events++;
+	if (output->capture)
+		capture_write_event(output->capture, event);
+	if (place_memory() > MAX_PLACE_MEMORY || image_count() > MAX_OPEN_IMAGES)
+		place_forget_all();
 	if (image_count() > MAX_OPEN_IMAGES)
 		image_close_all();
-	if (fflush(output->stream)) {
-		if (errno != EPIPE)
-			warn("cannot print the report");
-		return false;
-	}
-	return written;
+	return !(is_due(output->stream) || is_due(output->capture)) || output_flush(output);
 }
 
 bool output_close(struct output *output)
 {
+	bool written = output_flush(output);
+
+	place_forget_all();
 	image_close_all();
-	if (output->capture && fclose(output->capture)) {
+	if (output->capture && fclose(output->capture) && written) {
 		warn("cannot write %s", output->capture_path);
 		return false;
 	}
-	return true;
+	return written;
 }

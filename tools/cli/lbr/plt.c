@@ -68,7 +68,7 @@ void plt_add_symbols(struct image *image, int rank)
 	GElf_Shdr header;
 	size_t names;
 
-	if (image_is_32bit(image) || elf_getshdrstrndx(image->elf, &names))
+	if (image->is_32bit || elf_getshdrstrndx(image->elf, &names))
 		return;
 	while ((section = elf_nextscn(image->elf, section)))
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&

@@ -2,11 +2,13 @@
 /* A session on /dev/lbr, with its errors put in words. */
 #include <err.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "job.h"
+#include "live.h"
 
 #define DECODE_SECONDS 30
 
@@ -68,17 +70,18 @@ int session_begin(struct job *job)
 
 	if (lbr < 0)
 		return lbr;
-	/* The way back from a return probe takes nearly 16 branches, but few are conditional. */
+	/* The way back from a return probe takes nearly 16 branches, most of them calls and jumps. */
 	if (job->config.trigger == LBR_TRIGGER_RETURN && info.depth < LBR_MAX_DEPTH &&
 	    !(job->config.filter & LBR_FILTER_KINDS))
-		job->config.filter |= PERF_SAMPLE_BRANCH_COND;
+		job->config.filter |= TESTS_AND_RETURNS;
+	job->features = info.features;
 	if (session_start(lbr, job) || !output_open(&job->output, &info)) {
 		close(lbr);
 		return -1;
 	}
 	/* Before the target is attached, so that its first records need not wait for this. */
 	if (job->config.trigger)
-		kernel_load_symbols();
+		kallsyms_update();
 	return lbr;
 }
 
@@ -96,7 +99,7 @@ bool session_report(struct job *job, const struct lbr_record *record)
 	struct event event;
 	bool done;
 
-	event_from_machine(&event, record, job->output.features, job->config.symbol);
+	event_from_machine(&event, record, job->features, job->config.symbol);
 	done = output_event(&job->output, &event);
 	event_free(&event);
 	return done;
@@ -105,29 +108,37 @@ bool session_report(struct job *job, const struct lbr_record *record)
 static _Noreturn void report_and_exit(struct job *job, const struct lbr_record *record)
 {
 	sigset_t timer;
+	bool done;
 
 	sigemptyset(&timer);
 	sigaddset(&timer, SIGALRM);
 	sigprocmask(SIG_UNBLOCK, &timer, NULL);
 	signal(SIGALRM, SIG_DFL);
 	alarm(DECODE_SECONDS);
-	_exit(session_report(job, record) ? EXIT_SUCCESS : EXIT_OWN_FAILURE);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	done = session_report(job, record) && output_flush(&job->output);
+	_exit(done ? EXIT_SUCCESS : EXIT_OWN_FAILURE);
 }
 
 /*
  * Any user can hand the machine's recorder a file to decode. In a process of its own, that can
  * neither hang nor end the recorder, and leaves it holding no memory or files.
  */
-bool session_report_apart(struct job *job, const struct lbr_record *record)
+bool session_report_apart(struct job *job, int lbr, const struct lbr_record *record)
 {
 	int status;
 	pid_t pid;
 	bool done;
 
+	if (!output_flush(&job->output))
+		return false;
 	signal(SIGCHLD, SIG_DFL);
 	pid = fork();
-	if (!pid)
+	if (!pid) {
+		/* The session must end with the recorder, wherever this process is stuck. */
+		close(lbr);
 		report_and_exit(job, record);
+	}
 	if (pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) &&
 	    WEXITSTATUS(status) != EXIT_FAILURE) {
 		job->output.events++;

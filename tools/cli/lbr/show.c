@@ -5,15 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture.h"
 #include "cli.h"
 #include "job.h"
+#include "live.h"
 
 #define KEY_SYMFS 0x200
 
 struct show {
 	struct job job;		/* first, as the shared parsers take its address */
 	const char *path, *root;
-	void *refused;		/* a tsearch() tree of the paths that were warned of */
 };
 
 static const struct argp_child children[] = { { &format_argp }, {} };
@@ -40,39 +41,65 @@ static int by_text(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-static void refuse(struct show *show, const struct mapping *mapping, const struct image *found)
+/* @refused is a tsearch() tree of the paths that were warned of. */
+static void refuse(void **refused, const struct mapping *mapping, const struct image *found)
 {
 	char then[2 * BUILD_ID_MAX + 1], now[sizeof(then)], *path = text_escape(found->path);
 
-	if (tfind(path, &show->refused, by_text)) {
+	if (tfind(path, refused, by_text)) {
 		free(path);
 		return;
 	}
-	must(tsearch(path, &show->refused, by_text));
+	must(tsearch(path, refused, by_text));
 	warnx("%s has changed since the capture (build ID %s, now %s), so its symbols are not used; put the old file under a directory, at the same path, and give --symfs",
 	      path, build_id_format(&mapping->id, then), build_id_format(&found->id, now));
 }
 
-static struct image *find_image(struct show *show, const struct mapping *mapping)
+static struct image *find_image(const struct mapping *mapping, const char *root, void **refused)
 {
 	struct image *image;
 	char *path;
 
-	if (mapping->flags & MAPPING_KERNEL)
-		return kernel_open_image(mapping, show->root);
+	if (!mapping->id.size)
+		return NULL;
+	if (mapping_is_kernel(mapping))
+		return kernel_open_image(mapping, root);
 	if (!strcmp(mapping->path, "[vdso]")) {
 		image = image_open_vdso();
 		return image && build_id_equal(&image->id, &mapping->id) ? image : NULL;
 	}
-	path = format_text("%s%s", show->root, mapping->path);
-	image = image_open(path, path);
-	if (!image)
-		image = image_open(mapping->path, mapping->path);
+	path = format_text("%s%s", root, mapping->path);
+	image = image_open(path, path) ?: image_open(mapping->path, mapping->path);
 	free(path);
 	if (!image || build_id_equal(&image->id, &mapping->id))
 		return image;
-	refuse(show, mapping, image);
+	refuse(refused, mapping, image);
 	return NULL;
+}
+
+bool show_capture(struct output *output, FILE *file, const char *name, const char *root)
+{
+	struct capture_reader reader = { file };
+	bool done = capture_read_header(&reader);
+	void *refused = NULL;
+	struct event event;
+
+	while (done && capture_read_event(&reader, &event)) {
+		for (size_t i = 0; i < event.count; i++)
+			if (!event.mappings[i]->sought)
+				mapping_use_image(event.mappings[i],
+						  find_image(event.mappings[i], root, &refused));
+		done = output_event(output, &event);
+		event_free(&event);
+	}
+	done = output_flush(output) && done;
+	if (*reader.fault)
+		warnx("%s %s", name, reader.fault);
+	else if (!output->events)
+		warnx("%s holds no events", name);
+	done = done && !*reader.fault && !refused;
+	tdestroy(refused, free);
+	return done;
 }
 
 int lbr_show(int argc, char **argv)
@@ -87,27 +114,20 @@ int lbr_show(int argc, char **argv)
 		children,
 	};
 	struct show show = { .job.output.stream = stdout, .root = "" };
-	struct capture_reader reader;
-	struct event event;
-	int more;
+	struct output *output = &show.job.output;
+	bool done = false;
+	FILE *file;
+	char *name;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &show);
-	if (!capture_open(&reader, show.path) || !output_open(&show.job.output, &reader.info))
-		return EXIT_FAILURE;
-	while ((more = capture_read_event(&reader, &event)) > 0) {
-		bool printed;
-
-		for (size_t i = 0; i < event.count; i++)
-			if (event.mappings[i].id.size)
-				mapping_use_image(&event.mappings[i],
-						  find_image(&show, &event.mappings[i]));
-		printed = output_event(&show.job.output, &event);
-		event_free(&event);
-		if (!printed)
-			break;
+	name = text_escape(show.path);
+	file = strcmp(show.path, "-") ? fopen(show.path, "re") : stdin;
+	if (file) {
+		done = output_open(output, NULL) && show_capture(output, file, name, show.root);
+		fclose(file);
+	} else {
+		warn("cannot read %s", name);
 	}
-	if (!more && !show.job.output.events)
-		warnx("%s holds no events", show.path);
-	fclose(reader.file);
-	return output_close(&show.job.output) && !more && !show.refused ? EXIT_SUCCESS : EXIT_FAILURE;
+	free(name);
+	return output_close(output) && done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,8 +9,10 @@
 #undef ARRAY_SIZE	/* libiberty's */
 #include "cli.h"
 #include "image.h"
+#include "util.h"
 
-#define MAX_NESTING 64
+#define MAX_NESTING	64
+#define MAX_INLINED	16
 
 enum { RANK_SIZED, RANK_UNSIZED, RANK_PLT };
 
@@ -61,11 +63,9 @@ const struct symtab *source_symbols(struct image *image)
 static char *readable(const char *name, const char *suffix)
 {
 	char *bare = must(strndup(name, strcspn(name, "@")));
-	char *demangled = cplus_demangle(bare, DMGL_AUTO), *joined, *safe;
+	char *demangled = cplus_demangle(bare, DMGL_AUTO);
+	char *joined = format_text("%s%s", demangled ?: bare, suffix), *safe = text_escape(joined);
 
-	if (asprintf(&joined, "%s%s", demangled ?: bare, suffix) < 0)
-		must(NULL);
-	safe = text_escape(joined);
 	free(joined);
 	free(demangled);
 	free(bare);
@@ -217,6 +217,11 @@ static int by_address(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+static size_t source_size(int frames)
+{
+	return sizeof(struct source) + frames * sizeof(struct source_frame);
+}
+
 const struct source *source_find(struct image *image, uint64_t address)
 {
 	struct source **known = tfind(&address, &image->sources, by_address), *source;
@@ -224,7 +229,7 @@ const struct source *source_find(struct image *image, uint64_t address)
 
 	if (known)
 		return *known;
-	source = must(calloc(1, sizeof(*source)));
+	source = must(calloc(1, source_size(MAX_INLINED)));
 	source->address = address;
 	symbol = symtab_find(source_symbols(image), address);
 	if (symbol) {
@@ -232,6 +237,7 @@ const struct source *source_find(struct image *image, uint64_t address)
 		source->offset = address - symbol->start;
 	}
 	find_frames(image, source);
+	source = must(realloc(source, source_size(source->count)));
 	must(tsearch(source, &image->sources, by_address));
 	return source;
 }
@@ -251,5 +257,5 @@ static void free_source(void *node)
 void source_forget(struct image *image)
 {
 	tdestroy(image->sources, free_source);
-	symtab_free(&image->symtab);
+	image->sources = NULL;
 }

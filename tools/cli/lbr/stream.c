@@ -10,6 +10,7 @@
 
 #include "cli.h"
 #include "job.h"
+#include "live.h"
 
 #define OWN_RECORDS_PAUSE_US 50000
 
@@ -38,11 +39,11 @@ static bool has_enough(const struct stream *stream)
 	return stream->failed || (job->limit && job->output.events >= job->limit);
 }
 
-static bool report(struct job *job, const struct lbr_record *record)
+static bool report(struct stream *stream, const struct lbr_record *record)
 {
-	if (job->all && record->type == LBR_RECORD_CRASH)
-		return session_report_apart(job, record);
-	return session_report(job, record);
+	if (stream->job->all && record->type == LBR_RECORD_CRASH)
+		return session_report_apart(stream->job, stream->lbr, record);
+	return session_report(stream->job, record);
 }
 
 /* Returns whether there were records of other processes. */
@@ -60,13 +61,15 @@ static bool report_batch(struct stream *stream)
 		warnx("cannot read " LBR_DEVICE ": %s", hwtell_lbr_strerror((int)size));
 		stream->failed = true;
 	}
+	process_forget();
 	while (!has_enough(stream) && (record = hwtell_lbr_next(buffer, size, record))) {
 		if (record->pid == self)
 			continue;
 		others = true;
 		if (!child_is_mirror(record))
-			stream->failed = !report(stream->job, record);
+			stream->failed = !report(stream, record);
 	}
+	stream->failed |= !output_flush(&stream->job->output);
 	if (!size || has_enough(stream))
 		end_recording(stream);
 	else if (!others)
@@ -204,6 +207,8 @@ int stream_job(struct job *job)
 	drain(&stream);
 	if (job->pid && !stream.stopped && !job->output.events)
 		warnx("process %d ended with nothing to report", job->pid);
+	if (job->command && job->subject && !job->output.events)
+		warnx("the command ended with nothing to report");
 	stream.failed |= !output_close(&job->output);
 	if (job->command)
 		return child_mirror(stream.child_status);

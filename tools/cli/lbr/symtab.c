@@ -5,13 +5,10 @@
 
 #include "cli.h"
 #include "symtab.h"
+#include "util.h"
 
-void *array_grow(void *array, size_t count, size_t element_size)
-{
-	if (count & (count - 1))
-		return array;
-	return must(reallocarray(array, count ? 2 * count : 1, element_size));
-}
+#define RADIX_BITS	12
+#define RADIX		(1U << RADIX_BITS)
 
 void symtab_add(struct symtab *table, struct symbol symbol)
 {
@@ -20,20 +17,47 @@ void symtab_add(struct symtab *table, struct symbol symbol)
 }
 
 /* Among aliases the plainest comes last, where symtab_find() lands: "free", not "__libc_free". */
-static int compare(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
 	return b->rank - a->rank ?: (int)(strspn(b->name, "_") - strspn(a->name, "_")) ?:
 	       (int)(strlen(b->name) - strlen(a->name)) ?: strcmp(b->name, a->name);
 }
 
+/* One pass of a radix sort. With qsort(), half the time of a large program's report went here. */
+static void sort_by_digit(struct symtab *table, int shift)
+{
+	struct symbol *sorted = must(reallocarray(NULL, table->count, sizeof(*sorted)));
+	size_t next[RADIX + 1] = {};
+
+	for (size_t i = 0; i < table->count; i++)
+		next[(table->symbols[i].start >> shift) % RADIX + 1]++;
+	for (size_t digit = 1; digit < RADIX; digit++)
+		next[digit] += next[digit - 1];
+	for (size_t i = 0; i < table->count; i++)
+		sorted[next[(table->symbols[i].start >> shift) % RADIX]++] = table->symbols[i];
+	free(table->symbols);
+	table->symbols = sorted;
+}
+
 void symtab_sort(struct symtab *table)
 {
-	if (table->count)
-		qsort(table->symbols, table->count, sizeof(*table->symbols), compare);
+	uint64_t differing = 0;
+
+	for (size_t i = 1; i < table->count; i++)
+		differing |= table->symbols[i].start ^ table->symbols[0].start;
+	for (int shift = 0; differing; shift += RADIX_BITS, differing >>= RADIX_BITS)
+		if (differing % RADIX)
+			sort_by_digit(table, shift);
+	for (size_t first = 0, end; first < table->count; first = end) {
+		struct symbol *symbols = table->symbols;
+
+		for (end = first + 1; end < table->count && symbols[end].start == symbols[first].start;)
+			end++;
+		if (end - first > 1)
+			qsort(&symbols[first], end - first, sizeof(*symbols), compare_aliases);
+	}
 }
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)

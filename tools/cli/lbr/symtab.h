@@ -19,13 +19,11 @@ struct symtab {
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol);
+/* Nothing may be added afterwards. */
 void symtab_sort(struct symtab *table);
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 /* NULL unless exactly one address has that name. */
 const struct symbol *symtab_find_name(const struct symtab *table, const char *name);
 void symtab_free(struct symtab *table);
-
-/* Makes room for element @count of an array that only ever grew this way, and returns the array. */
-void *array_grow(void *array, size_t count, size_t element_size);
 
 #endif

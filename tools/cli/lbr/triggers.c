@@ -8,8 +8,6 @@
 #include "cli.h"
 #include "job.h"
 
-#define MAX_ERRNO 4095
-
 enum { KEY_RET = 0x200, KEY_LONG, KEY_KPROBE, KEY_BUFFER };
 
 struct trigger {

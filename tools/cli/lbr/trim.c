@@ -5,9 +5,10 @@
  */
 #include <string.h>
 
-#include "event.h"
+#include "live.h"
 
-#define ENTRY_HOOK_END 9	/* ENDBR and a call */
+#define CALL_SIZE	5
+#define ENTRY_HOOK_END	9	/* ENDBR and a call */
 
 static bool is_in(const struct event *event, uint64_t address, const char *const *names)
 {
@@ -28,6 +29,16 @@ static bool is_entry_hook(const struct event *event, uint64_t address, const cha
 	       !strcmp(mapping->symbol, function);
 }
 
+/* Without /proc/kcore, the kind of a branch may not be known. */
+static bool ends_entry_hook(const struct event *event, const struct perf_branch_entry *branch,
+			    const char *function)
+{
+	return (branch->type == PERF_BR_RET || branch->type == PERF_BR_UNKNOWN) &&
+	       is_entry_hook(event, branch->to - CALL_SIZE, function) &&
+	       is_entry_hook(event, branch->to, function) &&
+	       event_mapping(event, branch->from) != event_mapping(event, branch->to);
+}
+
 /* Removes the branches of ages @first to just before @end. */
 static void cut(struct lbr_record *record, int first, int end)
 {
@@ -39,18 +50,20 @@ static void cut(struct lbr_record *record, int first, int end)
 	record->size -= (end - first) * sizeof(*history);
 }
 
-static void trim_by_address(struct event *event, const char *function)
+static uint64_t trim_by_address(struct event *event, const char *function)
 {
 	const struct perf_branch_entry *history = history_of(event->record);
 	int length = history_length(event->record), back = 0, away;
+	uint64_t resumed;
 
-	while (back < length && !(history[back].type == PERF_BR_RET &&
-				  is_entry_hook(event, history[back].to, function)))
+	while (back < length && !ends_entry_hook(event, &history[back], function))
 		back++;
+	resumed = back < length ? history[back].to : 0;
 	for (away = back; away < length;)
 		if (is_entry_hook(event, history[away++].from, function))
 			break;
 	cut(event->record, back, away);
+	return away == length ? resumed : 0;
 }
 
 /* Keeps what lies between the two detours. */
@@ -78,12 +91,12 @@ static void trim_by_name(struct event *event)
 }
 
 /* @probed is "function" or "module:function". */
-void trim_return_probe(struct event *event, const char *probed)
+uint64_t trim_return_probe(struct event *event, const char *probed)
 {
 	const char *colon = strchr(probed, ':');
 
-	if (event->record->flags & LBR_RECORD_UNTRIMMED)
-		trim_by_name(event);
-	else
-		trim_by_address(event, colon ? colon + 1 : probed);
+	if (!(event->record->flags & LBR_RECORD_UNTRIMMED))
+		return trim_by_address(event, colon ? colon + 1 : probed);
+	trim_by_name(event);
+	return 0;
 }
