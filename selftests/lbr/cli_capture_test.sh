@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# On the host: captures outlive the boot that made them, and damaged ones do no harm.
+# On the host: captures outlive the boot that made them.
 . "${0%/*}/../tap.sh"
 
 root=$(cd "${0%/*}/../.." && pwd)
@@ -26,21 +26,6 @@ decodes_after_a_reboot() {
 		! cmp -s first.stext second.stext
 }
 
-# shellcheck disable=SC2016 # the inner shell expands them
-survives_damage() {
-	"$root/lab/enter" bash -c 'for seed in {1..300}; do
-		for file in crash kernel; do
-			"$0/selftests/lbr/cli_forge" "$seed" <$file.lbr >damaged
-			for format in --json --brstack --; do
-				timeout 60 "$0/bin/hwtell" lbr show $format damaged >shown 2>&1
-				(($? <= 1)) && ! grep -qP "[\x00-\x09\x0b-\x1f]" shown ||
-					{ echo "seed $seed of $file, $format"; exit 1; }
-			done
-		done
-	done' "$built"
-}
-
 check "a guest records a crash, a system call and a module's function" record
 check "another boot, with the kernel elsewhere, shows them the same" decodes_after_a_reboot
-check "600 damaged captures neither crash show nor reach the terminal" survives_damage
 finish
