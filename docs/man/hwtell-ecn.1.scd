@@ -22,7 +22,8 @@ hwtell-ecn - watch and set congestion control for Soft-RoCE
 
 Each command loads rxe_ecn_mod if need be. _device_ is an rxe device or its
 network interface. With none, the command is for every device of this network
-namespace. *set*, *enable* and *disable* need CAP_NET_ADMIN.
+namespace. *set*, *enable* and *disable* need CAP_NET_ADMIN. A byte of a name
+that is not printable is shown as \\x_NN_, and _device_ may be in either form.
 
 *status* says "working", "no marks arrive", "peer sends no CNPs" or "disabled",
 and what to do about it.

@@ -82,7 +82,7 @@ static bool has_counted_more(struct json_object *before)
 static int test_device(struct json_object *device, char *report, size_t size)
 {
 	const char *netdev = ecn_text(device, "netdev");
-	int err = loop_damaged_cnp(netdev);
+	int err = loop_damaged_cnp(ecn_raw_name(device, "netdev"));
 
 	if (err) {
 		snprintf(report, size, "cannot test %s: %s; is it up?", netdev, strerror(-err));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* hwtell ecn: its commands, their options and the choice of devices. */
 #include <err.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,10 +69,19 @@ struct ecn_args ecn_parse(int argc, char **argv, const struct argp_option *optio
 	return parse.args;
 }
 
+void ecn_need_answer(int err)
+{
+	if (err == -ENOENT)
+		errx(EXIT_FAILURE, "rxe_ecn_mod has been unloaded; run this again to load it");
+	if (err)
+		errx(EXIT_FAILURE, "cannot ask rxe_ecn_mod: %s", strerror(-err));
+}
+
+/* @name may be as the kernel has it, or as it is printed. */
 static struct json_object *device_by(struct json_object *devices, const char *key, const char *name)
 {
 	ecn_for_each(device, devices)
-		if (!strcmp(ecn_text(device, key), name))
+		if (!strcmp(ecn_raw_name(device, key), name) || !strcmp(ecn_text(device, key), name))
 			return device;
 	return NULL;
 }
@@ -79,13 +89,10 @@ static struct json_object *device_by(struct json_object *devices, const char *ke
 struct json_object *ecn_devices(const char *name)
 {
 	struct json_object *devices, *device, *one;
-	int err;
 
 	if (module_require("rxe_ecn_mod"))
 		exit(EXIT_FAILURE);
-	err = ecn_dump(RXE_ECN_CMD_GET, &devices);
-	if (err)
-		errx(EXIT_FAILURE, "cannot ask rxe_ecn_mod: %s", strerror(-err));
+	ecn_need_answer(ecn_dump(RXE_ECN_CMD_GET, &devices));
 	if (!name)
 		return devices;
 

@@ -5,6 +5,7 @@
 
 #include <argp.h>
 #include <json-c/json.h>
+#include <libmnl/libmnl.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <hwtell/ecn_abi.h>
@@ -41,12 +42,24 @@ static inline uint64_t ecn_number(struct json_object *object, const char *key)
 	return json_object_get_uint64(json_object_object_get(object, key));
 }
 
-/* netlink.c: each returns 0 or a negative errno. */
+/* Text is kept escaped. This is the name of a device or an interface as the kernel has it. */
+static inline const char *ecn_raw_name(struct json_object *object, const char *key)
+{
+	return json_object_get_userdata(json_object_object_get(object, key));
+}
+
+/* netlink.c: each int is 0 or a negative errno. */
+struct nlmsghdr *ecn_request(void *buffer, uint8_t command, uint16_t flags);
+int ecn_family(struct mnl_socket *nl, uint16_t *id);
+/* The object, to put, that a message of a dump describes */
+struct json_object *ecn_object(const struct nlmsghdr *message);
+int ecn_walk(enum rxe_ecn_command command, mnl_cb_t take, void *data);
 int ecn_dump(enum rxe_ecn_command command, struct json_object **list);
 /* @changes maps "enabled", "law" and the names of numeric settings to values. */
 int ecn_change(const char *device, struct json_object *changes);
 
-/* ecn.c: these three exit after an error, with its cause and remedy. */
+/* ecn.c: these four exit after an error, with its cause and remedy. */
+void ecn_need_answer(int err);
 struct ecn_args ecn_parse(int argc, char **argv, const struct argp_option *options,
 			  const char *usage, const char *doc);
 /* Every device, or only the one that @name is or is the interface of. */

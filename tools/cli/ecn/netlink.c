@@ -2,20 +2,20 @@
 /* Talks to rxe_ecn_mod, and turns its messages into JSON objects. */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "ecn_cli.h"
 
-enum kind { UNKNOWN, TEXT, U32, U64, FLAG, ADDRESS, STATUS, MILLI };
+enum kind { UNKNOWN, NAME, TEXT, U32, U64, FLAG, ADDRESS, STATUS, MILLI };
 
 static const struct field {
 	const char *key;
 	enum kind kind;
 } fields[RXE_ECN_A_LAST + 1] = {
-	[RXE_ECN_A_DEVICE]	= { "device", TEXT },
-	[RXE_ECN_A_NETDEV]	= { "netdev", TEXT },
+	[RXE_ECN_A_DEVICE]	= { "device", NAME },
+	[RXE_ECN_A_NETDEV]	= { "netdev", NAME },
 	[RXE_ECN_A_ENABLED]	= { "enabled", FLAG },
 	[RXE_ECN_A_LAW]		= { "law", TEXT },
 	[RXE_ECN_A_STATUS]	= { "status", STATUS },
@@ -70,9 +70,19 @@ static struct json_object *milli_value(uint32_t thousandths)
 	return json_object_new_double_s(thousandths / 1000.0, text);
 }
 
+static struct json_object *name_value(const char *name)
+{
+	struct json_object *value = json_text(name);
+
+	json_object_set_userdata(value, must(strdup(name)), json_object_free_userdata);
+	return value;
+}
+
 static struct json_object *value_of(const struct nlattr *attr, enum kind kind)
 {
 	switch (kind) {
+	case NAME:
+		return name_value(mnl_attr_get_str(attr));
 	case TEXT:
 		return json_text(mnl_attr_get_str(attr));
 	case U64:
@@ -96,8 +106,9 @@ static int take_field(const struct nlattr *attr, void *object)
 	uint16_t type = mnl_attr_get_type(attr);
 
 	if (type < ARRAY_SIZE(fields) && fields[type].key)
-		json_object_object_add(object, fields[type].key,
-				       must(value_of(attr, fields[type].kind)));
+		json_object_object_add_ex(object, fields[type].key,
+					  must(value_of(attr, fields[type].kind)),
+					  JSON_C_OBJECT_KEY_IS_CONSTANT | JSON_C_OBJECT_ADD_KEY_IS_NEW);
 	return MNL_CB_OK;
 }
 
@@ -122,12 +133,18 @@ static int take_attribute(const struct nlattr *attr, void *object)
 	return MNL_CB_OK;
 }
 
-static int take_message(const struct nlmsghdr *message, void *list)
+struct json_object *ecn_object(const struct nlmsghdr *message)
 {
 	struct json_object *object = must(json_object_new_object());
 
-	json_object_array_add(list, object);
-	return mnl_attr_parse(message, GENL_HDRLEN, take_attribute, object);
+	mnl_attr_parse(message, GENL_HDRLEN, take_attribute, object);
+	return object;
+}
+
+static int take_message(const struct nlmsghdr *message, void *list)
+{
+	json_object_array_add(list, ecn_object(message));
+	return MNL_CB_OK;
 }
 
 static int take_family(const struct nlmsghdr *message, void *id)
@@ -140,7 +157,7 @@ static int take_family(const struct nlmsghdr *message, void *id)
 	return MNL_CB_OK;
 }
 
-static struct nlmsghdr *new_request(void *buffer, uint8_t command, uint16_t flags)
+struct nlmsghdr *ecn_request(void *buffer, uint8_t command, uint16_t flags)
 {
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
@@ -165,36 +182,47 @@ static int exchange(struct mnl_socket *nl, const struct nlmsghdr *request, mnl_c
 	return result < 0 ? -errno : 0;
 }
 
+int ecn_family(struct mnl_socket *nl, uint16_t *id)
+{
+	uint32_t buffer[32] = {};
+	struct nlmsghdr *lookup = ecn_request(buffer, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+
+	lookup->nlmsg_type = GENL_ID_CTRL;
+	mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, RXE_ECN_FAMILY_NAME);
+	return exchange(nl, lookup, take_family, id);
+}
+
 static int ask_module(struct nlmsghdr *request, mnl_cb_t take, void *data)
 {
 	struct mnl_socket *nl = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-	uint32_t buffer[32] = {};
-	struct nlmsghdr *lookup = new_request(buffer, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 	int err;
 
 	if (!nl)
 		return -errno;
-	lookup->nlmsg_type = GENL_ID_CTRL;
-	mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, RXE_ECN_FAMILY_NAME);
-	err = exchange(nl, lookup, take_family, &request->nlmsg_type);
+	err = ecn_family(nl, &request->nlmsg_type);
 	if (!err)
 		err = exchange(nl, request, take, data);
 	mnl_socket_close(nl);
 	return err;
 }
 
-int ecn_dump(enum rxe_ecn_command command, struct json_object **list)
+int ecn_walk(enum rxe_ecn_command command, mnl_cb_t take, void *data)
 {
 	uint32_t buffer[8] = {};
 
+	return ask_module(ecn_request(buffer, command, NLM_F_DUMP), take, data);
+}
+
+int ecn_dump(enum rxe_ecn_command command, struct json_object **list)
+{
 	*list = must(json_object_new_array());
-	return ask_module(new_request(buffer, command, NLM_F_DUMP), take_message, *list);
+	return ecn_walk(command, take_message, *list);
 }
 
 int ecn_change(const char *device, struct json_object *changes)
 {
 	uint32_t buffer[2048] = {};
-	struct nlmsghdr *request = new_request(buffer, RXE_ECN_CMD_SET, NLM_F_ACK);
+	struct nlmsghdr *request = ecn_request(buffer, RXE_ECN_CMD_SET, NLM_F_ACK);
 
 	/* The names are the module's own, each once, so they fit. */
 	mnl_attr_put_strz(request, RXE_ECN_A_DEVICE, device);

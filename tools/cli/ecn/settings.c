@@ -15,7 +15,7 @@ static int apply(struct json_object *devices, struct json_object *changes)
 	int status = EXIT_SUCCESS;
 
 	ecn_for_each(device, devices) {
-		int err = ecn_change(ecn_text(device, "device"), changes);
+		int err = ecn_change(ecn_raw_name(device, "device"), changes);
 
 		if (err == -EPERM)
 			errx(EXIT_FAILURE, "changing a device needs CAP_NET_ADMIN; run this as root");
