@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks, builds and alters RoCEv2 packets. Every function takes linear bytes. */
-#include <linux/crc32.h>
-#include <net/ip.h>
-#include <net/ipv6.h>
-
 #include "wire.h"
 
 #define CNP_HOP_LIMIT	64

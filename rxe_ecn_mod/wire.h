@@ -11,10 +11,14 @@
 #ifndef RXE_ECN_WIRE_H
 #define RXE_ECN_WIRE_H
 
-#include <linux/ip.h>
-#include <linux/ipv6.h>
+/* The fuzzer, in user space, supplies its own. */
+#ifdef __KERNEL__
+#include <linux/crc32.h>
 #include <linux/udp.h>
 #include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+#endif
 
 #define ROCE_PORT		cpu_to_be16(4791)
 #define ROCE_LOW24		cpu_to_be32(0x00ffffff)

@@ -15,7 +15,8 @@ rxe_ecn - RoCEv2 congestion control for Soft-RoCE
 rxe_ecn_mod sets ECT(0) on the RC and UC packets of each rxe device, answers
 congestion marks with CNPs, and paces each QP. The parameters give the law and
 the state that each device starts with. Loading fails with ENODEV if rdma_rxe
-does not load.
+does not load, and with ENOMEM if a device cannot be given its state. The same
+for a device that is added later is logged, and leaves it as stock rxe.
 
 # NETLINK
 

@@ -8,8 +8,16 @@ $(O)/selftests/ecn/incast_%.o: selftests/ecn/incast_%.c selftests/ecn/incast.h
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(O)/selftests/ecn/incast: $(incast-parts:=.o)
-$(O)/selftests/ecn/fake_peer: $(O)/selftests/ecn/incast_verbs.o
-$(O)/selftests/ecn/incast $(O)/selftests/ecn/fake_peer: private LDLIBS += -libverbs -lmnl
-$(O)/selftests/ecn/bad_requests: private override CPPFLAGS += -Itools/cli
-$(O)/selftests/ecn/bad_requests: private LDLIBS += -ljson-c -lmnl
+$(O)/selftests/ecn/incast: private LDLIBS += -libverbs -lmnl
 $(O)/selftests/ecn/sim_test: private LDLIBS += -lm
+
+# The programs that include peer.h talk to the module as the command does.
+peer := $(O)/selftests/ecn/peer
+peer-users := $(patsubst %.c,$(O)/%,$(shell grep -l '"peer.h"' selftests/ecn/*.c))
+peer-users := $(filter-out $(peer),$(peer-users))
+programs := $(filter-out $(peer),$(programs))
+
+$(peer).o $(peer-users): private override CPPFLAGS += -Itools/cli
+$(peer-users): $(peer).o $(O)/selftests/ecn/incast_verbs.o $(O)/tools/cli/ecn/netlink.o \
+	$(O)/tools/cli/output.o
+$(peer-users): private LDLIBS += -libverbs -ljson-c -lmnl

@@ -7,6 +7,9 @@
 
 as_nobody() { setpriv --reuid nobody --clear-groups "$@"; }
 
+# Names that would clear a terminal, end a string or a line, or not be UTF-8
+hostile_device=$'r\e[2J"\\\n\xff' hostile_netdev=$'n\e"\xff'
+
 refuses_without_rxe() {
 	local status=0 lines
 
@@ -54,6 +57,21 @@ top_shows_the_qps() {
 	kill "$pid" && wait "$pid" && gives 0 'QPs: 0' hwtell ecn top -i 0.01 && return "$status"
 }
 
+names_stay_text() {
+	local shown='r\x1b[2J"\\x0a\xff' label='{device="r\\x1b[2J\"\\\\x0a\\xff",port="1"} 0'
+
+	ip link add "$hostile_netdev" up type veth peer n1 && ip link set n1 up &&
+		rdma link add "$hostile_device" type rxe netdev "$hostile_netdev" || return
+	[[ $(hwtell ecn status "$hostile_device") == "$shown"' (n\x1b"\xff, auto): '* &&
+		$(hwtell ecn get "$shown" --json | jq -r '.[0].device') == "$shown" &&
+		$(hwtell ecn stats "$hostile_netdev" --prometheus) == *"rxe_ecn_flows$label"* ]]
+}
+
+hostile_device_obeys() {
+	hwtell ecn disable "$hostile_device" && gives 0 disabled hwtell ecn status "$hostile_device" &&
+		hwtell ecn enable
+}
+
 if [[ -d /sys/module/rdma_rxe ]]; then
 	skip "without rdma_rxe it refuses, with one line" "rdma_rxe is loaded"
 else
@@ -73,7 +91,6 @@ check "a value out of range changes nothing" all_or_nothing
 for bad in cnp_dscp={64,-1,1x,18446744073709551616}; do
 	check "$bad is refused with the range" gives 2 'from 0 to 63' hwtell ecn set rxe0 "$bad"
 done
-check "the module checks requests itself" "$BIN/bad_requests"
 check "an unknown setting is refused" gives 2 'no setting speed' hwtell ecn set rxe0 speed=1
 check "an unknown law is refused" gives 2 'auto or dcqcn' hwtell ecn set law=reno
 check "an unknown device is refused" gives 1 'not an rxe device' hwtell ecn stats mlx5_0
@@ -86,7 +103,10 @@ check "top shows each QP, and its owner as text" top_shows_the_qps
 check "stats has node_exporter's names" gives 0 \
 	'node_infiniband_np_cnp_packets_sent_total\{device="rxe0",port="1"\} [1-9]' \
 	hwtell ecn stats --prometheus
+check "hostile device names stay text" names_stay_text
+check "such a device can be changed" hostile_device_obeys
 check "doctor's test passes" gives 0 'damaged CNP was seen' eval 'hwtell doctor --test || :'
+check "that device goes" ip link del "$hostile_netdev"
 check "the module unloads" bed_use stock
 check "an unknown law does not load" gives 1 'Invalid argument' modprobe rxe_ecn_mod law=reno
 finish

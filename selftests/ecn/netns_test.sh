@@ -24,13 +24,14 @@ deleted_under_traffic() {
 	sleep 0.2 && ip netns del h5 && wait "$pid" && sleep 1 && ! rdma link | grep rxe5
 }
 
-check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use auto'
+check "rdma_rxe loads" modprobe rdma_rxe
 if grep -q rxe_ns_pernet /proc/kallsyms; then
+	check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use auto'
 	check "a host comes up in a namespace" add_host
 	check "it is controlled, and seen only there" is_controlled
 	check "the namespace is deleted under traffic" deleted_under_traffic
+	check "the module unloads" bed_use stock
 else
 	skip "a host in a namespace" "this rdma_rxe works only in the first namespace"
 fi
-check "the module unloads" bed_use stock
 finish

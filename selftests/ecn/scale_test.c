@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Ten times the QPs cost no more than ten times as much. Needs --icount, which makes
+ * time exact, and no slub_debug.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "peer.h"
+
+#define MANY		10000
+#define MARGIN		1.3
+#define FLOW_BYTES	1100
+
+enum { LINK, MARK, TOP, TOP_JSON, STATS, STATUS, GET, SET, DISABLE, COSTS };
+
+static const struct {
+	const char *name, *arguments;
+} steps[COSTS] = {
+	[LINK] = { "the first mark of each QP" },
+	[MARK] = { "another mark of each" },
+	[TOP] = { "top", "top -i 0.01" },
+	[TOP_JSON] = { "top --json", "top -i 0.01 --json" },
+	[STATS] = { "stats", "stats --prometheus" },
+	[STATUS] = { "status", "status" },
+	[GET] = { "get", "get" },
+	[SET] = { "set", "set cnp_dscp=48" },
+	[DISABLE] = { "disable", "disable" },
+};
+
+static struct connection qps[MANY];
+
+/* The least of three: a work item may run meanwhile. */
+static double time_command(const char *arguments, int runs)
+{
+	double least = 1e9;
+
+	while (runs--) {
+		double start = seconds();
+
+		need(shell("exec hwtell ecn %s >/dev/null", arguments));
+		least = seconds() - start < least ? seconds() - start : least;
+	}
+	return least;
+}
+
+static double time_marks(int count)
+{
+	double start = seconds();
+
+	for (int i = 0; i < count; i++)
+		need(mark_is_answered(&qps[i]));
+	return seconds() - start;
+}
+
+static long slab_bytes(void)
+{
+	FILE *file = fopen("/proc/meminfo", "r");
+	char line[128];
+	long kb = 0;
+
+	need(file);
+	while (fgets(line, sizeof(line), file))
+		if (!strncmp(line, "SUnreclaim:", strlen("SUnreclaim:")))
+			kb = strtol(line + strlen("SUnreclaim:"), NULL, 10);
+	fclose(file);
+	return kb * 1024;
+}
+
+static void measure(double *costs, int count)
+{
+	long bytes;
+
+	for (int i = 0; i < count; i++)
+		if (!qps[i].qp)
+			qps[i] = connection_open(&paths[i % PATHS], IBV_QPT_RC);
+	ksft_print_msg("%d QPs exist\n", count);
+	change("{\"enabled\": true}");
+	sleep(1);
+	bytes = slab_bytes();
+	costs[LINK] = time_marks(count);
+	costs[MARK] = time_marks(count);
+	sleep(1);
+	bytes = slab_bytes() - bytes;
+	ksft_test_result(figure("flows") == count &&
+			 shell("hwtell ecn top -i 0.01 | grep -c ' scale_test ' | grep -qx %d", count),
+			 "each of %d QPs is followed and listed\n", count);
+	if (count == MANY)
+		ksft_test_result(bytes / count < FLOW_BYTES, "a QP takes %ld bytes\n", bytes / count);
+	for (int i = TOP; i < COSTS; i++)
+		costs[i] = time_command(steps[i].arguments, i == DISABLE ? 1 : 3);
+}
+
+int main(void)
+{
+	int most = MANY / slowness() / slowness();
+	double few[COSTS], many[COSTS];
+
+	ksft_print_header();
+	need(shell("exec modprobe rxe_ecn_mod"));
+	peer_start();
+	measure(few, most / 10);
+	measure(many, most);
+	for (int i = 0; i < COSTS; i++)
+		ksft_test_result(many[i] < 10 * MARGIN * few[i], "%s: %.1f ms for %d QPs, %.1f for %d\n",
+				 steps[i].name, few[i] * 1e3, most / 10, many[i] * 1e3, most);
+	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");
+	return peer_finish();
+}
