@@ -10,7 +10,6 @@
 FAULT_DEPTH=${FAULT_DEPTH:-5}
 
 jobs=(session crash recorder oops kprobe return)
-second_cpu=/sys/devices/system/cpu/cpu1/online
 
 # A job in which no call was left to fail is not done again.
 work() {
@@ -22,10 +21,7 @@ work() {
 	done
 }
 
-# Hooking and unhooking patch the kernel, and each step of that waits for every CPU.
-echo 0 >$second_cpu
 modprobe lbr_target
 fail_each lbr_mod work
-echo 1 >$second_cpu
 rmmod lbr_target
 finish

@@ -71,13 +71,14 @@ static void disturb(void)
 		.type = PERF_TYPE_HARDWARE, .size = sizeof(attr), .sample_period = 3000000,
 		.sample_type = PERF_SAMPLE_BRANCH_STACK, .branch_sample_type = USER | ANY,
 	};
+	int cpus = nr_cpus();
 
 	while (!PEEK(stop)) {
-		int perf = (int)syscall(SYS_perf_event_open, &attr, -1, fuzz_below(2), -1, 0);
+		int perf = (int)syscall(SYS_perf_event_open, &attr, -1, fuzz_below(cpus), -1, 0);
 
 		usleep(100000);
 		close(perf);
-		if (fuzz_one_in(10)) {
+		if (cpus > 1 && fuzz_one_in(10)) {
 			MUST(write_file(CPU1_ONLINE, "0"));
 			MUST(write_file(CPU1_ONLINE, "1"));
 		}
@@ -260,8 +261,10 @@ CASE(loads_and_unloads_under_work)
 			usleep(5000);
 		}
 		/* perf may have every CPU that is online. */
-		while (syscall(SYS_finit_module, file, "", 0))
+		while (syscall(SYS_finit_module, file, "", 0)) {
 			ASSERT_EQ(ENODEV, errno);
+			usleep(50000);
+		}
 	}
 	EXPECT_EQ(0, end_work());
 	EXPECT_EQ(0, reap(users[0]));
