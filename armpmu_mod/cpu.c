@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The borrowed counters of each CPU: starting and retyping them, and carrying their counts
- * through wrap, power-down and hotplug.
+ * The borrowed counters of one CPU: starting and retyping them, and carrying their counts
+ * through wrap and through the loss of the registers.
  *
  * An event counter is read as a signed 32-bit number on every CPU. It starts at -2^31, and
  * its overflow interrupt, at zero, leaves another 2^31 events in which to wind it back.
@@ -9,9 +9,9 @@
  * first wrap that finds it unused: a CPU without users takes at most one more interrupt.
  */
 
-#include <linux/cpu.h>
-#include <linux/cpu_pm.h>
 #include <linux/smp.h>
+#include <asm/kvm_arm.h>
+#include <asm/virt.h>
 
 #include "cpu.h"
 #include "stock.h"
@@ -20,14 +20,7 @@
 #define PMCNTEN_CYCLES		BIT(31)
 #define KEY_SET_SHIFT		8
 
-#define ASLEEP_POWER		BIT(0)
-#define ASLEEP_OFFLINE		BIT(1)
-
 DEFINE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
-
-/* Changed with CPU hotplug held off. */
-static unsigned long borrowed;
-static enum cpuhp_state hotplug_state;
 
 #define WRITE_COUNT(n)		write_sysreg(value, pmevcntr##n##_el0)
 #define WRITE_TYPE(n)		write_sysreg(value, pmevtyper##n##_el0)
@@ -40,10 +33,14 @@ static void write_lowest_count(const struct armpmu_cpu *cpu, unsigned int counte
 	ARMPMU_WITH_COUNTER(counter, WRITE_COUNT);
 }
 
-static void write_type(unsigned int counter, u32 type)
+/* KVM traps the guest's PMU accesses for as long as its filters are in place. */
+static bool vcpu_is_loaded(void)
 {
-	u64 value = type & ~ARMPMU_TYPE_HOST_ONLY;
+	return is_kernel_in_hyp_mode() && read_sysreg(mdcr_el2) & MDCR_EL2_TPM;
+}
 
+static void write_type(unsigned int counter, u64 value)
+{
 	if (counter == ARMPMU_CYCLES)
 		write_sysreg(value & ~ARMPMU_TYPE_EVENT, pmccfiltr_el0);
 	else
@@ -73,10 +70,10 @@ void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type)
 	}
 	window->mask = U32_MAX;
 	armpmu_unmask_all(daif);
-	armpmu_stock_enable(counter, type);
+	armpmu_stock_enable(counter, type, armpmu_type_register(type, vcpu_is_loaded()));
 }
 
-static void stop(struct armpmu_cpu *cpu, unsigned int counter)
+void armpmu_cpu_stop(struct armpmu_cpu *cpu, unsigned int counter)
 {
 	struct armpmu_window *window = &cpu->window[counter];
 	unsigned long daif;
@@ -99,6 +96,7 @@ static noinline void retype(struct armpmu_cpu *cpu, const struct armpmu_set *set
 			    unsigned long counters)
 {
 	u64 enable = counters & ARMPMU_EVENT_COUNTERS;
+	bool in_vcpu = vcpu_is_loaded();
 	unsigned int counter;
 
 	if (counters & BIT(ARMPMU_CYCLES))
@@ -108,7 +106,7 @@ static noinline void retype(struct armpmu_cpu *cpu, const struct armpmu_set *set
 	write_sysreg(enable, pmcntenclr_el0);
 	isb();
 	for_each_set_bit(counter, &counters, ARMPMU_NR_SLOTS) {
-		write_type(counter, set->type[counter]);
+		write_type(counter, armpmu_type_register(set->type[counter], in_vcpu));
 		cpu->window[counter].type = set->type[counter];
 	}
 	isb();
@@ -126,7 +124,7 @@ void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set)
 
 		/* KVM flips this bit around guests, and learns its value only at a start. */
 		if ((window->type ^ set->type[counter]) & ARMPMU_TYPE_NO_EL0)
-			stop(cpu, counter);
+			armpmu_cpu_stop(cpu, counter);
 		if (!window->mask)
 			armpmu_cpu_start(cpu, counter, set->type[counter]);
 		else if (window->type != set->type[counter])
@@ -138,7 +136,7 @@ void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set)
 	}
 	/* It runs free from now on, whoever is on the CPU. */
 	if (set->counters & BIT(ARMPMU_CYCLES))
-		cpu->users[ARMPMU_CYCLES] = 1;
+		atomic_set(&cpu->users[ARMPMU_CYCLES], 1);
 }
 
 /* Puts the paused reader's counts aside, and takes up those of the other core type. */
@@ -175,7 +173,12 @@ void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader
 /* After the current task has lost its reader or raw grant, and keeps running. */
 void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu)
 {
-	cpu->access = (cpu->reader ? cpu->reader->access : 0) | (cpu->raw ? ARMPMU_EL0_CYCLES : 0);
+	u32 access = cpu->reader ? cpu->reader->access : 0;
+
+	/* A reader may have left the cycle counter with other modes. */
+	if (cpu->raw && !(access & ARMPMU_EL0_CYCLES))
+		armpmu_cpu_load(cpu, cpu->raw->set);
+	WRITE_ONCE(cpu->access, access | (cpu->raw ? ARMPMU_EL0_CYCLES : 0));
 	if (!(read_sysreg(pmuserenr_el0) & ARMPMU_EL0_ALL))
 		write_sysreg(0, pmuserenr_el0);
 	/* Brings back what the driver had opened and, through the hook, what is left of ours. */
@@ -221,8 +224,9 @@ static void rewind_wrapped(struct irq_work *work)
 		return;
 	pause_reader(cpu);
 	for_each_set_bit(counter, &wrapped, ARMPMU_NR_COUNTERS) {
-		stop(cpu, counter);
-		if (cpu->users[counter] || (cpu->reader && counter < cpu->reader->nr_lanes))
+		armpmu_cpu_stop(cpu, counter);
+		if (atomic_read(&cpu->users[counter]) ||
+		    (cpu->reader && counter < cpu->reader->nr_lanes))
 			armpmu_cpu_start(cpu, counter, cpu->window[counter].type);
 	}
 	resume_reader(cpu);
@@ -251,19 +255,19 @@ static const struct armpmu_stock_hooks stock_hooks = {
 };
 
 /* The registers are about to be lost. A reader can be current: it may be what suspends. */
-static void fall_asleep(struct armpmu_cpu *cpu, unsigned int reason)
+void armpmu_cpu_fall_asleep(struct armpmu_cpu *cpu, unsigned int reason)
 {
 	unsigned int counter;
 
 	if (!cpu->asleep) {
 		pause_reader(cpu);
 		for (counter = 0; counter < ARMPMU_NR_SLOTS; counter++)
-			stop(cpu, counter);
+			armpmu_cpu_stop(cpu, counter);
 	}
 	cpu->asleep |= reason;
 }
 
-static void wake_up_from(struct armpmu_cpu *cpu, unsigned int reason)
+void armpmu_cpu_wake_up(struct armpmu_cpu *cpu, unsigned int reason)
 {
 	unsigned int counter;
 
@@ -273,201 +277,29 @@ static void wake_up_from(struct armpmu_cpu *cpu, unsigned int reason)
 	if (cpu->asleep)
 		return;
 	for (counter = 0; counter < ARMPMU_NR_SLOTS; counter++)
-		if (cpu->users[counter])
+		if (atomic_read(&cpu->users[counter]))
 			armpmu_cpu_start(cpu, counter, cpu->window[counter].type);
 	if (cpu->reader)
 		armpmu_cpu_load_reader(cpu, cpu->reader);
 	resume_reader(cpu);
 }
 
-/* Registered after the driver's notifier, so it runs after that one has reset the PMU. */
-static int on_power_change(struct notifier_block *block, unsigned long action, void *unused)
-{
-	struct armpmu_cpu *cpu = this_cpu_ptr(&armpmu_cpus);
-
-	if (action == CPU_PM_ENTER)
-		fall_asleep(cpu, ASLEEP_POWER);
-	else if (action == CPU_PM_EXIT || action == CPU_PM_ENTER_FAILED)
-		wake_up_from(cpu, ASLEEP_POWER);
-	return NOTIFY_OK;
-}
-
-static struct notifier_block power_notifier = { .notifier_call = on_power_change };
-
-static void come_online(void *unused)
-{
-	struct armpmu_cpu *cpu = this_cpu_ptr(&armpmu_cpus);
-
-	cpu->core_type = armpmu_stock_core_type(smp_processor_id());
-	cpu->wide = armpmu_cores[cpu->core_type].version >= ARMPMU_V3P5;
-	wake_up_from(cpu, ASLEEP_OFFLINE);
-}
-
-static int take_on(unsigned int cpu, unsigned long counters)
-{
-	int err = armpmu_stock_take(cpu, counters);
-
-	if (err == -ENODEV)
-		pr_err_ratelimited("CPU %u is of a core type that was offline at load: close all counters, bring it online and reload\n",
-				   cpu);
-	if (!err && per_cpu(armpmu_cpus, cpu).asleep & ASLEEP_OFFLINE)
-		smp_call_function_single(cpu, come_online, NULL, true);
-	return err;
-}
-
-/* A CPU without the counters must stay offline, since any reader could land on it. */
-static int on_cpu_up(unsigned int cpu)
-{
-	return take_on(cpu, borrowed);
-}
-
-static int on_cpu_down(unsigned int cpu)
-{
-	local_irq_disable();
-	fall_asleep(this_cpu_ptr(&armpmu_cpus), ASLEEP_OFFLINE);
-	local_irq_enable();
-	return 0;
-}
-
-struct visit {
-	void (*fn)(unsigned int cpu, const struct visit *visit);
-	unsigned long counters;
-	u32 type;
-	int users;
-};
-
-static void visit_here(void *arg)
-{
-	const struct visit *visit = arg;
-
-	visit->fn(smp_processor_id(), visit);
-}
-
-/* An offline CPU is asleep, so nothing done on its behalf touches a register. */
-static void visit_all_cpus(struct visit *visit)
-{
-	unsigned int cpu;
-
-	on_each_cpu(visit_here, visit, true);
-	for_each_possible_cpu(cpu)
-		if (!cpu_online(cpu))
-			visit->fn(cpu, visit);
-}
-
-static void add_users_on(unsigned int cpu_id, const struct visit *visit)
-{
-	struct armpmu_cpu *cpu = per_cpu_ptr(&armpmu_cpus, cpu_id);
-	unsigned int counter = __ffs(visit->counters);
-
-	cpu->users[counter] += visit->users;
-	if (visit->users > 0)
-		armpmu_cpu_start(cpu, counter, visit->type);
-}
-
-/* Keeps a borrowed counter running on every CPU, or with negative @users ceases to. */
-void armpmu_cpu_add_users(unsigned int counter, u32 type, int users)
-{
-	struct visit visit = { add_users_on, BIT(counter), type, users };
-
-	visit_all_cpus(&visit);
-}
-
-static void give_back_on(unsigned int cpu_id, const struct visit *visit)
-{
-	struct armpmu_cpu *cpu = per_cpu_ptr(&armpmu_cpus, cpu_id);
-	unsigned int counter;
-
-	for_each_set_bit(counter, &visit->counters, ARMPMU_NR_SLOTS) {
-		stop(cpu, counter);
-		cpu->users[counter] = 0;
-		cpu->window[counter].offset = 0;
-	}
-	armpmu_stock_give(cpu_id, visit->counters);
-	if (cpu_online(cpu_id))
-		armpmu_stock_restart();
-}
-
-static int hook(void)
-{
-	unsigned int cpu;
-	int ret;
-
-	for_each_possible_cpu(cpu)
-		per_cpu(armpmu_cpus, cpu).asleep = ASLEEP_OFFLINE;
-	ret = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "perf/armpmu:online",
-						   on_cpu_up, on_cpu_down);
-	if (ret < 0)
-		return ret;
-	hotplug_state = ret;
-	cpu_pm_register_notifier(&power_notifier);
-	armpmu_stock_hook(&stock_hooks);
-	return 0;
-}
-
-static void unhook(void)
-{
-	armpmu_stock_unhook();
-	cpu_pm_unregister_notifier(&power_notifier);
-	cpuhp_remove_state_nocalls_cpuslocked(hotplug_state);
-	/* Hooks run with interrupts masked, so this waits for the last of them. */
-	kick_all_cpus_sync();
-}
-
-static void keep_only(unsigned long counters)
-{
-	struct visit visit = { give_back_on, borrowed & ~counters };
-
-	if (!visit.counters)
-		return;
-	visit_all_cpus(&visit);
-	borrowed &= counters;
-	if (!borrowed)
-		unhook();
-}
-
-/* Holds just these counters, on all CPUs, and no hook if there are none. */
-int armpmu_cpu_borrow(unsigned long counters)
-{
-	unsigned long before;
-	unsigned int cpu;
-	int err;
-
-	keep_only(counters);
-	before = borrowed;
-	if (counters == before)
-		return 0;
-
-	err = before ? 0 : hook();
-	if (err)
-		return err;
-	borrowed = counters;
-	for_each_online_cpu(cpu) {
-		err = take_on(cpu, counters);
-		if (err) {
-			keep_only(before);
-			return err;
-		}
-	}
-	return 0;
-}
-
-unsigned long armpmu_cpu_borrowed(void)
-{
-	return borrowed;
-}
-
-void armpmu_cpu_init(void)
+/* Returns why the module cannot work here, an ERR_PTR(), or NULL. */
+const char *armpmu_cpu_init(void)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
 		per_cpu(armpmu_cpus, cpu).rewind = IRQ_WORK_INIT_HARD(rewind_wrapped);
+	return armpmu_stock_init(&stock_hooks);
 }
 
 void armpmu_cpu_exit(void)
 {
 	unsigned int cpu;
 
+	/* First, since it waits for the last hook that could queue a rewind. */
+	armpmu_stock_exit();
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(armpmu_cpus, cpu).rewind);
 }

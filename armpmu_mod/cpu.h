@@ -31,6 +31,9 @@ struct armpmu_reader {
 	u32 access;		/* the bits of PMUSERENR_EL0 that it needs */
 };
 
+#define ARMPMU_ASLEEP_POWER	BIT(0)
+#define ARMPMU_ASLEEP_OFFLINE	BIT(1)
+
 /* Changed by its own CPU with interrupts masked, or by anyone while it is offline. */
 struct armpmu_cpu {
 	u64 key;				/* of the set that the lanes count, or 0 */
@@ -41,25 +44,24 @@ struct armpmu_cpu {
 	u16 asleep;				/* why the registers must be left alone */
 	struct irq_work rewind;
 	struct armpmu_window window[ARMPMU_NR_SLOTS];
-	u32 users[ARMPMU_NR_SLOTS];		/* that need the counter even without a reader */
+	/* Who needs the counter even without a reader. perf may stop an event in an NMI. */
+	atomic_t users[ARMPMU_NR_SLOTS];
 	u32 wide;				/* event counters have 64 bits */
 };
 
 DECLARE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
 
-void armpmu_cpu_init(void);
+const char *armpmu_cpu_init(void);
 void armpmu_cpu_exit(void);
-
-/* Callers hold CPU hotplug off, and exclude one another. */
-int armpmu_cpu_borrow(unsigned long counters);
-unsigned long armpmu_cpu_borrowed(void);
-void armpmu_cpu_add_users(unsigned int counter, u32 type, int users);
 
 /* For this CPU, with interrupts masked. */
 void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type);
+void armpmu_cpu_stop(struct armpmu_cpu *cpu, unsigned int counter);
 void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set);
 void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader);
 void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu);
+void armpmu_cpu_fall_asleep(struct armpmu_cpu *cpu, unsigned int reason);
+void armpmu_cpu_wake_up(struct armpmu_cpu *cpu, unsigned int reason);
 
 /*
  * For a few instructions that touch only this module's state. Unlike local_irq_save(), it
@@ -80,7 +82,7 @@ static __always_inline void armpmu_unmask_all(unsigned long daif)
 
 /*
  * Adds to what arm_pmuv3 has opened. While KVM has a vCPU loaded the register is the
- * guest's, and thread.c calls this again on the way back to user space. That return is
+ * guest's, and hooks.c calls this again on the way back to user space. That return is
  * also what makes the write take effect.
  */
 static __always_inline void armpmu_open_access(u32 access)
@@ -89,6 +91,20 @@ static __always_inline void armpmu_open_access(u32 access)
 
 	if (likely(!(now & ARMPMU_EL0_ALL)))
 		write_sysreg(now | access, pmuserenr_el0);
+}
+
+/* In this order, so that the driver's NMI handler cannot close the access for good. */
+static __always_inline void armpmu_add_access(struct armpmu_cpu *cpu, u32 access)
+{
+	WRITE_ONCE(cpu->access, cpu->access | access);
+	armpmu_open_access(access);
+}
+
+/* Whatever the next task needs, perf or this module opens when it is switched in. */
+static __always_inline void armpmu_close_access(struct armpmu_cpu *cpu)
+{
+	WRITE_ONCE(cpu->access, 0);
+	write_sysreg(0, pmuserenr_el0);
 }
 
 /*

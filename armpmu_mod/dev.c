@@ -13,15 +13,18 @@
 #include <linux/uaccess.h>
 
 #include "dev.h"
+#include "hooks.h"
 #include "pool.h"
+#include "raw.h"
+#include "reader.h"
 #include "stock.h"
-#include "thread.h"
 
 /* A file starts one reader, and maps it once. */
 struct armpmu_file {
 	unsigned long starting;		/* bit 0 is taken by the one HWTELL_PMU_START */
 	struct armpmu_thread *thread;	/* set once */
 	struct mm_struct *mm;		/* that mapped the page; only ever compared */
+	atomic_t nr_vmas;		/* there: two while mremap() is being refused */
 };
 
 /* What a forked child finds in place of its parent's page. */
@@ -43,7 +46,7 @@ static int get_info(struct hwtell_pmu_info __user *arg)
 	}
 	armpmu_thread_reap();
 	armpmu_pool_info(&info);
-	info.nr_threads = armpmu_thread_count();
+	info.nr_threads = armpmu_hooks_users();
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
@@ -63,7 +66,7 @@ static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __u
 	if (test_and_set_bit(0, &state->starting))
 		return -EEXIST;
 
-	thread = armpmu_thread_start_reader(&request, cycles_only);
+	thread = armpmu_reader_start(&request, cycles_only);
 	if (IS_ERR(thread)) {
 		clear_bit(0, &state->starting);
 		return copy_to_user(arg, &request, sizeof(request)) ? -EFAULT : PTR_ERR(thread);
@@ -84,7 +87,7 @@ static int start_raw(const struct hwtell_pmu_raw_request __user *arg)
 		return -EINVAL;
 	if (request.modes != HWTELL_PMU_USER && !perfmon_capable())
 		return -EPERM;
-	return armpmu_thread_start_raw(request.modes);
+	return armpmu_raw_start(request.modes);
 }
 
 static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -101,12 +104,23 @@ static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long 
 	}
 }
 
-/* The owner's page is put in by mmap(), so only a child's wiped copy faults. */
+/* A child's wiped copy faults, and so does the owner's after MADV_DONTNEED. */
 static vm_fault_t armpmu_vm_fault(struct vm_fault *vmf)
 {
-	get_page(blank_page);
-	vmf->page = blank_page;
+	struct armpmu_file *state = vmf->vma->vm_file->private_data;
+	bool own = vmf->vma->vm_mm == state->mm;
+
+	vmf->page = own ? virt_to_page(state->thread->reader.page) : blank_page;
+	get_page(vmf->page);
 	return 0;
+}
+
+static void armpmu_vm_open(struct vm_area_struct *vma)
+{
+	struct armpmu_file *state = vma->vm_file->private_data;
+
+	if (vma->vm_mm == state->mm)
+		atomic_inc(&state->nr_vmas);
 }
 
 /* Forked children hold the file too, so the reader cannot wait for its release. */
@@ -114,11 +128,11 @@ static void armpmu_vm_close(struct vm_area_struct *vma)
 {
 	struct armpmu_file *state = vma->vm_file->private_data;
 
-	if (vma->vm_mm == state->mm)
-		armpmu_thread_end_reader(state->thread);
+	if (vma->vm_mm == state->mm && atomic_dec_and_test(&state->nr_vmas))
+		armpmu_reader_end(state->thread);
 }
 
-/* A move would look like a close, and leave a page that promises access. */
+/* The address is the handle, and the library unmaps it when the thread ends. */
 static int armpmu_vm_may_move(struct vm_area_struct *vma)
 {
 	return -EINVAL;
@@ -126,6 +140,7 @@ static int armpmu_vm_may_move(struct vm_area_struct *vma)
 
 static const struct vm_operations_struct armpmu_vm_ops = {
 	.fault = armpmu_vm_fault,
+	.open = armpmu_vm_open,
 	.close = armpmu_vm_close,
 	.mremap = armpmu_vm_may_move,
 };
@@ -149,6 +164,7 @@ static int armpmu_mmap(struct file *file, struct vm_area_struct *vma)
 	if (err)
 		return err;
 	state->mm = vma->vm_mm;
+	atomic_set(&state->nr_vmas, 1);
 	vma->vm_ops = &armpmu_vm_ops;
 	return 0;
 }
@@ -164,7 +180,7 @@ static int armpmu_release(struct inode *inode, struct file *file)
 	struct armpmu_file *state = file->private_data;
 
 	if (state->thread) {
-		armpmu_thread_end_reader(state->thread);
+		armpmu_reader_end(state->thread);
 		armpmu_thread_put(state->thread);
 		armpmu_thread_reap();
 	}

@@ -49,7 +49,7 @@ static void event_start(struct perf_event *event, int flags)
 
 	if (unlikely(!hw->state || !(hw->config & BIT(cpu->core_type))))
 		return;
-	cpu->users[hw->idx]++;
+	atomic_inc(&cpu->users[hw->idx]);
 	if (unlikely(!cpu->window[hw->idx].mask))
 		armpmu_cpu_start(cpu, hw->idx, hw->config_base);
 	local64_set(&hw->prev_count, cpu_count(cpu, event));
@@ -67,7 +67,7 @@ static void event_stop(struct perf_event *event, int flags)
 	hw->state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	barrier();
 	local64_add(cpu_count(cpu, event) - local64_read(&hw->prev_count), &event->count);
-	cpu->users[hw->idx]--;
+	atomic_dec(&cpu->users[hw->idx]);
 }
 
 static int event_add(struct perf_event *event, int flags)
@@ -126,6 +126,26 @@ static u32 event_type(const struct perf_event_attr *attr)
 	return armpmu_event_type(attr->config, modes, is_kernel_in_hyp_mode());
 }
 
+/*
+ * A task's context lasts until the task exits, which may be after rmmod. Where it goes on
+ * using the PMU that it was made for, have it made for a built-in one.
+ */
+static int make_context(struct task_struct *task)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.disabled = true,
+	};
+	struct perf_event *event;
+
+	if (!PERF_CONTEXT_KEEPS_PMU || !task)
+		return 0;
+	event = perf_event_create_kernel_counter(&attr, -1, task, NULL, NULL);
+	return IS_ERR(event) ? PTR_ERR(event) : perf_event_release_kernel(event);
+}
+
 static int open_event(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -133,6 +153,9 @@ static int open_event(struct perf_event *event)
 
 	if (!perfmon_capable())
 		return -EACCES;
+	/* The load may yet fail, and no reference would keep the module then. */
+	if (READ_ONCE(THIS_MODULE->state) == MODULE_STATE_COMING)
+		return -ENODEV;
 	if (is_sampling_event(event)) {
 		pr_info_ratelimited("armpmu only counts: to sample, use the stock PMU, as in %s/event=%#llx/\n",
 				    armpmu_cores[0].name, attr->config);
@@ -142,7 +165,7 @@ static int open_event(struct perf_event *event)
 		return -EOPNOTSUPP;
 	if (attr->config > ARMPMU_TYPE_EVENT || attr->config2)
 		return -EINVAL;
-	ret = choose_core_types(event);
+	ret = choose_core_types(event) ?: make_context(event->hw.target);
 	if (ret)
 		return ret;
 

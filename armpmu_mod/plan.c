@@ -61,6 +61,18 @@ u32 armpmu_event_type(u16 number, unsigned int modes, bool kernel_is_el2)
 	       (guest ? 0 : ARMPMU_TYPE_HOST_ONLY);
 }
 
+/*
+ * What to write for a type. A kernel at EL2 shares EL0 with its guests, so KVM stops the host's
+ * counters from counting there when it loads a vCPU, and lets them again when it puts it.
+ * A counter that is typed @in_vcpu, between the two, must start out stopped.
+ */
+u32 armpmu_type_register(u32 type, bool in_vcpu)
+{
+	if (in_vcpu && type & ARMPMU_TYPE_HOST_ONLY)
+		type |= ARMPMU_TYPE_NO_EL0;
+	return type & ~ARMPMU_TYPE_HOST_ONLY;
+}
+
 bool armpmu_request_valid(const struct hwtell_pmu_request *request)
 {
 	unsigned int i;

@@ -3,18 +3,23 @@
 
 #include <linux/cpu.h>
 #include <linux/export.h>
+#include <linux/llist.h>
 #include <linux/mutex.h>
+#include <linux/rbtree.h>
 #include <linux/refcount.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 #include <asm/virt.h>
 
+#include "borrow.h"
 #include "pool.h"
 #include "stock.h"
 
 struct pooled_set {
 	struct armpmu_set set;
-	struct list_head link;
-	atomic_t users;		/* rises from zero only under the lock */
+	struct rb_node node;
+	struct llist_node unused;
+	refcount_t users;
 };
 
 struct shared_counter {
@@ -22,9 +27,13 @@ struct shared_counter {
 	refcount_t users;	/* reaches and leaves zero only under the lock */
 };
 
+/* Sets that have lost their last user, and still hold their counters. */
+static LLIST_HEAD(unused_sets);
+
 /* Guards what follows. Taken before the CPU hotplug lock. */
 static DEFINE_MUTEX(pool_mutex);
-static LIST_HEAD(sets);
+static struct rb_root sets = RB_ROOT;
+static unsigned int nr_sets_on[ARMPMU_NR_SLOTS];
 static u64 last_set_id;
 static struct shared_counter shared[ARMPMU_NR_COUNTERS];
 
@@ -40,6 +49,26 @@ static void pool_unlock(void)
 	mutex_unlock(&pool_mutex);
 }
 
+static void unhook_if_unused(struct work_struct *work)
+{
+	pool_lock();
+	armpmu_borrow_unhook_if_unused();
+	pool_unlock();
+}
+
+/* Runs a grace period after the last counter went back, so that no close waits for one. */
+static struct rcu_work unhook_work;
+
+static int hold_only(unsigned long counters)
+{
+	bool changes = counters != armpmu_borrowed();
+	int err = armpmu_borrow(counters);
+
+	if (changes && !armpmu_borrowed())
+		queue_rcu_work(system_power_efficient_wq, &unhook_work);
+	return err;
+}
+
 static unsigned long shared_counters(void)
 {
 	unsigned long counters = 0;
@@ -51,21 +80,29 @@ static unsigned long shared_counters(void)
 	return counters;
 }
 
+static void count_set(const struct armpmu_set *set, int change)
+{
+	unsigned int counter;
+
+	for_each_set_bit(counter, &set->counters, ARMPMU_NR_SLOTS)
+		nr_sets_on[counter] += change;
+}
+
 static void trim(void)
 {
 	unsigned long needed = shared_counters();
 	struct pooled_set *pooled, *next;
+	unsigned int counter;
 
-	list_for_each_entry_safe(pooled, next, &sets, link) {
-		if (atomic_read_acquire(&pooled->users)) {
-			needed |= pooled->set.counters;
-		} else {
-			list_del(&pooled->link);
-			kfree(pooled);
-		}
+	llist_for_each_entry_safe(pooled, next, llist_del_all(&unused_sets), unused) {
+		count_set(&pooled->set, -1);
+		rb_erase(&pooled->node, &sets);
+		kfree(pooled);
 	}
-	/* Only taking more can fail. */
-	armpmu_cpu_borrow(needed);
+	for (counter = 0; counter < ARMPMU_NR_SLOTS; counter++)
+		if (nr_sets_on[counter])
+			needed |= BIT(counter);
+	hold_only(needed);
 }
 
 void armpmu_pool_trim(void)
@@ -80,35 +117,51 @@ static void find_room(struct armpmu_room *room)
 	trim();
 	armpmu_stock_room(room);
 	room->shared = shared_counters();
-	room->lanes = armpmu_cpu_borrowed() & ARMPMU_EVENT_COUNTERS & ~room->shared;
+	room->lanes = armpmu_borrowed() & ARMPMU_EVENT_COUNTERS & ~room->shared;
 }
 
-static struct pooled_set *find_set(const struct armpmu_set *set)
+static int compare_sets(const void *key, const struct rb_node *node)
 {
-	struct pooled_set *pooled;
+	const struct armpmu_set *a = key, *b = &rb_entry(node, struct pooled_set, node)->set;
 
-	list_for_each_entry(pooled, &sets, link)
-		if (pooled->set.counters == set->counters &&
-		    !memcmp(pooled->set.type, set->type, sizeof(set->type)))
+	return (int)(a->counters - b->counters) ?: memcmp(a->type, b->type, sizeof(a->type));
+}
+
+static bool set_is_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_sets(&rb_entry(a, struct pooled_set, node)->set, b) < 0;
+}
+
+static struct pooled_set *share_set(const struct armpmu_set *set)
+{
+	struct rb_node *node;
+
+	rb_for_each(node, set, &sets, compare_sets) {
+		struct pooled_set *pooled = rb_entry(node, struct pooled_set, node);
+
+		if (refcount_inc_not_zero(&pooled->users))
 			return pooled;
+	}
 	return NULL;
 }
 
 static struct pooled_set *add_set(const struct armpmu_set *set)
 {
-	struct pooled_set *pooled = kzalloc(sizeof(*pooled), GFP_KERNEL);
+	struct pooled_set *pooled = kzalloc(sizeof(*pooled), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!pooled)
 		return ERR_PTR(-ENOMEM);
-	err = armpmu_cpu_borrow(armpmu_cpu_borrowed() | set->counters);
+	err = hold_only(armpmu_borrowed() | set->counters);
 	if (err) {
 		kfree(pooled);
 		return ERR_PTR(err);
 	}
 	pooled->set = *set;
 	pooled->set.id = ++last_set_id;
-	list_add(&pooled->link, &sets);
+	refcount_set(&pooled->users, 1);
+	rb_add(&pooled->node, &sets, set_is_less);
+	count_set(set, 1);
 	return pooled;
 }
 
@@ -131,7 +184,7 @@ static struct pooled_set *get_set(const u32 *types, unsigned int nr, bool cycles
 
 	/* Threads of one program ask for the same, and then no CPU need be interrupted. */
 	fill_set(&set, types, nr == 1 && ends_in_cycles ? BIT(ARMPMU_CYCLES) : BIT(nr) - 1);
-	pooled = find_set(&set);
+	pooled = share_set(&set);
 	if (pooled)
 		return pooled;
 
@@ -142,7 +195,7 @@ static struct pooled_set *get_set(const u32 *types, unsigned int nr, bool cycles
 	if (counters < 0)
 		return ERR_PTR(counters);
 	fill_set(&set, types, counters);
-	return find_set(&set) ?: add_set(&set);
+	return share_set(&set) ?: add_set(&set);
 }
 
 /*
@@ -157,20 +210,21 @@ const struct armpmu_set *armpmu_pool_get_set(const u32 *types, unsigned int nr, 
 
 	pool_lock();
 	pooled = get_set(types, nr, cycles_only, fit);
-	if (!IS_ERR(pooled))
-		atomic_inc(&pooled->users);
 	pool_unlock();
 	return IS_ERR(pooled) ? ERR_CAST(pooled) : &pooled->set;
 }
 
 void armpmu_pool_hold_set(const struct armpmu_set *set)
 {
-	atomic_inc(&container_of(set, struct pooled_set, set)->users);
+	refcount_inc(&container_of(set, struct pooled_set, set)->users);
 }
 
 void armpmu_pool_put_set(const struct armpmu_set *set)
 {
-	atomic_dec_return_release(&container_of(set, struct pooled_set, set)->users);
+	struct pooled_set *pooled = container_of(set, struct pooled_set, set);
+
+	if (refcount_dec_and_test(&pooled->users))
+		llist_add(&pooled->unused, &unused_sets);
 }
 
 static int get_shared(u32 type)
@@ -190,7 +244,7 @@ static int get_shared(u32 type)
 				    hweight_long(room.shared), hweight_long(room.lanes));
 		return counter;
 	}
-	err = armpmu_cpu_borrow(armpmu_cpu_borrowed() | BIT(counter));
+	err = hold_only(armpmu_borrowed() | BIT(counter));
 	if (err)
 		return err;
 	shared[counter].type = type;
@@ -231,7 +285,7 @@ void armpmu_pool_info(struct hwtell_pmu_info *info)
 	pool_lock();
 	find_room(&room);
 	info->borrowed = hweight_long(room.lanes | room.shared);
-	info->cycles_borrowed = !!(armpmu_cpu_borrowed() & BIT(ARMPMU_CYCLES));
+	info->cycles_borrowed = !!(armpmu_borrowed() & BIT(ARMPMU_CYCLES));
 	info->fit = armpmu_lanes_that_fit(&room);
 	pool_unlock();
 }
@@ -249,7 +303,7 @@ int armpmu_counter_get(struct armpmu_counter *counter, u16 number, unsigned int 
 	pool_lock();
 	index = get_shared(type);
 	if (index >= 0)
-		armpmu_cpu_add_users(index, type, 1);
+		armpmu_borrow_add_users(index, type, 1);
 	pool_unlock();
 	if (index < 0)
 		return index;
@@ -262,8 +316,18 @@ EXPORT_SYMBOL_GPL(armpmu_counter_get);
 void armpmu_counter_put(struct armpmu_counter *counter)
 {
 	pool_lock();
-	armpmu_cpu_add_users(counter->index, 0, -1);
+	armpmu_borrow_add_users(counter->index, 0, -1);
 	pool_unlock();
 	armpmu_pool_put_shared(counter->index);
 }
 EXPORT_SYMBOL_GPL(armpmu_counter_put);
+
+void armpmu_pool_init(void)
+{
+	INIT_RCU_WORK(&unhook_work, unhook_if_unused);
+}
+
+void armpmu_pool_exit(void)
+{
+	flush_rcu_work(&unhook_work);
+}

@@ -5,6 +5,8 @@
 #include "cpu.h"
 
 /* These may sleep. */
+void armpmu_pool_init(void);
+void armpmu_pool_exit(void);
 const struct armpmu_set *armpmu_pool_get_set(const u32 *types, unsigned int nr, bool cycles_only,
 					     u32 *fit);
 int armpmu_pool_get_shared(u32 type);

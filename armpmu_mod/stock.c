@@ -32,6 +32,7 @@ struct stock_cpu {
 	struct stock_pmu *stock;
 	unsigned long held;		/* counters marked in used_mask */
 	unsigned long wanted;		/* those, and the ones that stock events still sit on */
+	int spare, spare_with_cycles;	/* as in struct armpmu_room, when last measured */
 	struct perf_event stand_in;	/* describes a borrowed counter to the driver */
 };
 
@@ -98,13 +99,13 @@ const char *armpmu_stock_event_name(unsigned int index, u16 *number)
 }
 
 /* The driver also tells KVM about the counter, which is what keeps guests out of it. */
-void armpmu_stock_enable(unsigned int counter, u32 type)
+void armpmu_stock_enable(unsigned int counter, u32 type, u32 value)
 {
 	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
 	struct perf_event *event = &cpu->stand_in;
 
 	event->hw.idx = stock_index(counter);
-	event->hw.config_base = type & ~ARMPMU_TYPE_HOST_ONLY;
+	event->hw.config_base = value;
 	event->attr.exclude_user = !!(type & ARMPMU_TYPE_NO_EL0);
 	event->attr.exclude_guest = !!(type & ARMPMU_TYPE_HOST_ONLY);
 	cpu->stock->pmu->enable(event);
@@ -147,20 +148,16 @@ static irqreturn_t hooked_handle_irq(struct arm_pmu *pmu)
 	return ret;
 }
 
-void armpmu_stock_hook(const struct armpmu_stock_hooks *hooks)
+void armpmu_stock_hook(void)
 {
 	struct stock_pmu *stock;
 
-	stock_hooks = hooks;
-	/* Other CPUs may call through the pointers at once. */
-	kick_all_cpus_sync();
 	for_each_stock(stock) {
 		WRITE_ONCE(stock->pmu->start, hooked_start);
 		WRITE_ONCE(stock->pmu->handle_irq, hooked_handle_irq);
 	}
 }
 
-/* Hooks run with interrupts masked, so they have all returned after a grace period. */
 void armpmu_stock_unhook(void)
 {
 	struct stock_pmu *stock;
@@ -177,11 +174,10 @@ static bool is_pinned(const struct perf_event *event)
 }
 
 /* Runs by IPI, which leaves the interrupted task's events on the counters to be seen. */
-static void measure_room(void *arg)
+static void measure_room(void *unused)
 {
 	int type = armpmu_stock_core_type(smp_processor_id());
 	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
-	struct armpmu_room *room = arg;
 	const struct perf_event *event;
 	struct pmu_hw_events *hw;
 	int i, spare;
@@ -200,7 +196,7 @@ static void measure_room(void *arg)
 		else
 			spare--;
 	}
-	room->spare = min(room->spare, spare);
+	cpu->spare = spare;
 
 	event = hw->events[ARM_PMU_CYCLE_INDEX];
 	if (!is_pinned(event))
@@ -209,7 +205,7 @@ static void measure_room(void *arg)
 		spare = -1;
 	else
 		spare--;
-	room->spare_with_cycles = min(room->spare_with_cycles, spare);
+	cpu->spare_with_cycles = spare;
 }
 
 /* Fills in all but the counters that the module holds. */
@@ -222,8 +218,15 @@ void armpmu_stock_room(struct armpmu_room *room)
 		room->nr_counters = min(room->nr_counters, armpmu_cores[type].nr_counters);
 	room->spare = ARMPMU_NR_COUNTERS;
 	room->spare_with_cycles = ARMPMU_NR_COUNTERS;
-	for_each_online_cpu(cpu)
-		smp_call_function_single(cpu, measure_room, room, true);
+	on_each_cpu(measure_room, NULL, true);
+	for_each_online_cpu(cpu) {
+		const struct stock_cpu *measured = per_cpu_ptr(stock_cpus, cpu);
+
+		if (armpmu_stock_core_type(cpu) < 0)
+			continue;
+		room->spare = min(room->spare, measured->spare);
+		room->spare_with_cycles = min(room->spare_with_cycles, measured->spare_with_cycles);
+	}
 }
 
 static void mark_wanted(struct stock_cpu *cpu)
@@ -275,8 +278,9 @@ static struct perf_event *create_event(unsigned int cpu, bool enabled)
  * off the CPU and places them again. The hook marks the counters in between, and denies
  * the new event one, so that it displaces nothing.
  */
-static void evict(unsigned int cpu, struct stock_pmu *stock)
+int armpmu_stock_evict(unsigned int cpu)
 {
+	struct stock_pmu *stock = per_cpu_ptr(stock_cpus, cpu)->stock;
 	struct perf_event *event;
 
 	WRITE_ONCE(stock->pmu->get_event_idx, hooked_get_event_idx);
@@ -284,42 +288,23 @@ static void evict(unsigned int cpu, struct stock_pmu *stock)
 	if (!IS_ERR(event))
 		perf_event_release_kernel(event);
 	WRITE_ONCE(stock->pmu->get_event_idx, stock->get_event_idx);
+	return PTR_ERR_OR_ZERO(event);
 }
 
-struct take {
-	struct stock_pmu *stock;
-	unsigned long counters;
-	bool done;
-};
-
-static void take_here(void *arg)
+/* Marks those counters that are free, and says if that was all. Give all back in any case. */
+bool armpmu_stock_take(unsigned long counters)
 {
+	int type = armpmu_stock_core_type(smp_processor_id());
 	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
-	struct take *take = arg;
-
-	cpu->stock = take->stock;
-	cpu->stand_in.pmu = &take->stock->pmu->pmu;
-	cpu->wanted |= take->counters;
-	mark_wanted(cpu);
-	take->done = cpu->held == cpu->wanted;
-	armpmu_stock_restart();
-}
-
-/* After a failure the caller must still give the counters back. */
-int armpmu_stock_take(unsigned int cpu, unsigned long counters)
-{
-	int type = armpmu_stock_core_type(cpu);
-	struct take take = { .counters = counters };
 
 	if (type < 0)
-		return type;
-	take.stock = &stocks[type];
-	smp_call_function_single(cpu, take_here, &take, true);
-	if (!take.done) {
-		evict(cpu, take.stock);
-		smp_call_function_single(cpu, take_here, &take, true);
-	}
-	return take.done ? 0 : -EBUSY;
+		return false;
+	cpu->stock = &stocks[type];
+	cpu->stand_in.pmu = &cpu->stock->pmu->pmu;
+	cpu->wanted |= counters;
+	mark_wanted(cpu);
+	armpmu_stock_restart();
+	return cpu->held == cpu->wanted;
 }
 
 void armpmu_stock_give(unsigned int cpu_id, unsigned long counters)
@@ -390,6 +375,8 @@ static const char *find_core_type(unsigned int cpu)
 	struct perf_event *event = create_event(cpu, false);
 	const char *fault;
 
+	if (PTR_ERR(event) == -ENOMEM)
+		return ERR_CAST(event);
 	if (IS_ERR(event)) {
 		fault = armpmu_version_fault(cpuid_feature_extract_unsigned_field(
 			read_sysreg(id_aa64dfr0_el1), ID_AA64DFR0_EL1_PMUVer_SHIFT));
@@ -400,8 +387,8 @@ static const char *find_core_type(unsigned int cpu)
 	return fault;
 }
 
-/* Returns why the module cannot work here, or NULL. */
-const char *armpmu_stock_init(void)
+/* Returns why the module cannot work here, an ERR_PTR(), or NULL. */
+const char *armpmu_stock_init(const struct armpmu_stock_hooks *hooks)
 {
 	const char *fault = NULL;
 	unsigned int cpu;
@@ -414,10 +401,15 @@ const char *armpmu_stock_init(void)
 	if (fault)
 		return fault;
 	stock_cpus = alloc_percpu(struct stock_cpu);
-	return stock_cpus ? NULL : "out of memory; try again";
+	stock_hooks = hooks;
+	/* Other CPUs must see all this before they see a hook. */
+	kick_all_cpus_sync();
+	return stock_cpus ? NULL : ERR_PTR(-ENOMEM);
 }
 
 void armpmu_stock_exit(void)
 {
+	/* Hooks run with interrupts masked, so this waits for the last of them. */
+	kick_all_cpus_sync();
 	free_percpu(stock_cpus);
 }

@@ -16,7 +16,7 @@ struct armpmu_stock_hooks {
 	void (*overflowed)(void);	/* a counter has, perhaps a borrowed one */
 };
 
-const char *armpmu_stock_init(void);
+const char *armpmu_stock_init(const struct armpmu_stock_hooks *hooks);
 void armpmu_stock_exit(void);
 int armpmu_stock_core_type(unsigned int cpu);
 const struct cpumask *armpmu_stock_cpus(unsigned int core_type);
@@ -24,16 +24,17 @@ unsigned int armpmu_stock_types_with(u16 number);
 const char *armpmu_stock_event_name(unsigned int index, u16 *number);
 
 /* Callers hold CPU hotplug off, and exclude one another. */
-void armpmu_stock_hook(const struct armpmu_stock_hooks *hooks);
+void armpmu_stock_hook(void);
 void armpmu_stock_unhook(void);
 void armpmu_stock_room(struct armpmu_room *room);
-int armpmu_stock_take(unsigned int cpu, unsigned long counters);
+int armpmu_stock_evict(unsigned int cpu);
 
 /* On that CPU with interrupts masked, unless it is offline. */
 void armpmu_stock_give(unsigned int cpu, unsigned long counters);
 
 /* For this CPU, with interrupts masked. */
-void armpmu_stock_enable(unsigned int counter, u32 type);
+bool armpmu_stock_take(unsigned long counters);
+void armpmu_stock_enable(unsigned int counter, u32 type, u32 value);
 void armpmu_stock_disable(unsigned int counter);
 void armpmu_stock_restart(void);
 

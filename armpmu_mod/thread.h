@@ -5,6 +5,7 @@
 #include <linux/llist.h>
 #include <linux/preempt.h>
 #include <linux/refcount.h>
+#include <linux/uidgid.h>
 
 #include "cpu.h"
 
@@ -16,17 +17,28 @@ struct armpmu_thread {
 	refcount_t refs;			/* the task's and the file's */
 	struct llist_node unlinked;
 	struct rcu_head rcu;
+	kuid_t user;				/* whose quota it is on, if valid */
 };
 
-const char *armpmu_thread_init(void);
-void armpmu_thread_exit(void);
+static inline struct armpmu_thread *armpmu_thread_of(struct preempt_notifier *notifier)
+{
+	return container_of(notifier, struct armpmu_thread, notifier);
+}
 
-struct armpmu_thread *armpmu_thread_start_reader(struct hwtell_pmu_request *request,
-						 bool cycles_only);
-int armpmu_thread_start_raw(unsigned int modes);
-void armpmu_thread_end_reader(struct armpmu_thread *thread);
+struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops, gfp_t gfp);
+void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task);
+void armpmu_thread_reap_soon(void);
+void armpmu_thread_executed(bool privileged);
+
+/* For the current task, with interrupts masked. */
+void armpmu_thread_unlink(struct armpmu_thread *thread);
+void armpmu_thread_end_current(struct armpmu_cpu *cpu, struct armpmu_reader **slot);
+
+/* These may sleep. */
+int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsigned int nr,
+			  bool cycles_only, u32 *fit);
 void armpmu_thread_put(struct armpmu_thread *thread);
 void armpmu_thread_reap(void);
-unsigned int armpmu_thread_count(void);
+void armpmu_thread_exit(void);
 
 #endif

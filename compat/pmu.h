@@ -17,6 +17,13 @@
 #define arm_pmu_nr_counters(pmu)	((pmu)->num_events - 1)
 #endif
 
+/* Whether a task's context points at a PMU. Linux 6.2, "perf: Rewrite core context handling" */
+#ifdef HAVE_PERF_PMU_CONTEXT
+#define PERF_CONTEXT_KEEPS_PMU		false
+#else
+#define PERF_CONTEXT_KEEPS_PMU		true
+#endif
+
 /* Linux 6.3, "mm: introduce vma->vm_flags wrapper functions" */
 #ifndef HAVE_VM_FLAGS_MOD
 #define vm_flags_mod(vma, set, clear)	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))

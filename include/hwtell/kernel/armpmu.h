@@ -111,12 +111,12 @@ static __always_inline u64 armpmu_counter_read(const struct armpmu_counter *coun
  * @number: the event
  * @modes: HWTELL_PMU_USER, HWTELL_PMU_KERNEL or both
  *
- * Context: may sleep.
- * Return: 0, -EINVAL, -EOPNOTSUPP if a core type lacks the event, or -ENOSPC.
+ * Context: may sleep, and takes the CPU hotplug lock.
+ * Return: 0, -EINVAL, -EOPNOTSUPP if a core type lacks the event, -ENOSPC, -EBUSY or -ENOMEM.
  */
 int armpmu_counter_get(struct armpmu_counter *counter, u16 number, unsigned int modes);
 
-/* Gives the counter back, and may sleep. No read may be under way, or follow. */
+/* Gives the counter back, in such a context. No read may be under way, or follow. */
 void armpmu_counter_put(struct armpmu_counter *counter);
 
 #endif

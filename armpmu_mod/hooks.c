@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The probes that readers and raw threads need: on fork and exec, and wherever the kernel
+ * closes user access behind their backs. They are in place only while there is such a thread.
+ */
+
+#include <linux/binfmts.h>
+#include <linux/kprobes.h>
+#include <linux/mutex.h>
+#include <linux/sched.h>
+#include <linux/smp.h>
+#include <linux/workqueue.h>
+#include <asm/virt.h>
+#include <hwtell/kernel/tracepoint.h>
+
+#include "cpu.h"
+#include "hooks.h"
+
+static const struct armpmu_task_hooks *task_hooks;
+
+static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+{
+	task_hooks->forked(child);
+}
+
+static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *bprm)
+{
+	task_hooks->executed(bprm->secureexec);
+}
+
+static void reopen_access(void)
+{
+	unsigned long daif = armpmu_mask_all();
+	u32 access = raw_cpu_read(armpmu_cpus.access);
+
+	if (access && access & ~read_sysreg(pmuserenr_el0))
+		armpmu_open_access(access);
+	armpmu_unmask_all(daif);
+}
+
+/* Writing 0 to kernel.perf_user_access clears PMUSERENR_EL0 by a cross call. */
+static void on_cross_call(void *unused, smp_call_func_t func, call_single_data_t *csd)
+{
+	reopen_access();
+}
+
+static int on_access_cleared(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	reopen_access();
+	return 0;
+}
+
+/* KVM has just put back the value that it found when it last loaded the vCPU. */
+static void on_kvm_exit(void *unused, u32 reason, int err)
+{
+	struct armpmu_cpu *cpu;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&armpmu_cpus);
+	/* A reader may have been ended since, and then only its notifier is left. */
+	if (!hlist_empty(&current->preempt_notifiers) && read_sysreg(pmuserenr_el0) & ~cpu->access)
+		armpmu_cpu_reduce_access(cpu);
+	reopen_access();
+	local_irq_restore(flags);
+}
+
+enum { HOOK_FORK, HOOK_EXEC, HOOK_CROSS_CALL, HOOK_KVM, NR_HOOKS };
+
+static struct hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;	/* NULL if not used on this kernel */
+	bool registered;
+} hooks[NR_HOOKS] = {
+	[HOOK_FORK] = { "sched_process_fork", on_fork },
+	[HOOK_EXEC] = { "sched_process_exec", on_exec },
+	[HOOK_CROSS_CALL] = { "csd_function_exit", on_cross_call },
+	[HOOK_KVM] = { "kvm_userspace_exit", on_kvm_exit },
+};
+
+/* For a kernel with no tracepoint for cross calls. Arming it stops the machine for a moment. */
+static struct kretprobe clearing_probe;
+
+/* Guards the registrations, and the rise of nr_users from zero. */
+static DEFINE_MUTEX(hooks_mutex);
+static atomic_t nr_users;
+static bool switches_hooked;
+
+static int probe_clearing(void)
+{
+	if (hooks[HOOK_CROSS_CALL].tracepoint)
+		return 0;
+	clearing_probe = (struct kretprobe){
+		.kp.symbol_name = "armv8pmu_disable_user_access_ipi",
+		.handler = on_access_cleared,
+	};
+	return register_kretprobe(&clearing_probe);
+}
+
+static void unprobe_clearing(void)
+{
+	if (!hooks[HOOK_CROSS_CALL].tracepoint)
+		unregister_kretprobe(&clearing_probe);
+}
+
+/* Adds what is missing. What it leaves after a failure goes with the rest. */
+static int hook_from(struct hook *hook)
+{
+	int err;
+
+	if (!switches_hooked) {
+		err = probe_clearing();
+		if (err)
+			return err;
+		preempt_notifier_inc();
+		switches_hooked = true;
+	}
+	for (; hook < hooks + NR_HOOKS; hook++) {
+		if (!hook->tracepoint || hook->registered)
+			continue;
+		err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
+		if (err)
+			return err;
+		hook->registered = true;
+	}
+	return 0;
+}
+
+static void unhook_if_unused(struct work_struct *work)
+{
+	struct hook *hook;
+
+	mutex_lock(&hooks_mutex);
+	if (switches_hooked && !atomic_read(&nr_users)) {
+		for (hook = hooks; hook < hooks + NR_HOOKS; hook++) {
+			if (hook->registered)
+				tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
+			hook->registered = false;
+		}
+		preempt_notifier_dec();
+		unprobe_clearing();
+		switches_hooked = false;
+	}
+	mutex_unlock(&hooks_mutex);
+}
+
+/*
+ * A tracepoint cannot be probed again for a grace period anyway. Waiting for that one first
+ * spares a program that opens and closes in a loop from patching the kernel each time.
+ */
+static struct rcu_work unhook_work;
+
+int armpmu_hooks_get(bool with_fork)
+{
+	int err;
+
+	mutex_lock(&hooks_mutex);
+	atomic_inc(&nr_users);
+	err = hook_from(&hooks[with_fork ? HOOK_FORK : HOOK_EXEC]);
+	mutex_unlock(&hooks_mutex);
+	if (err)
+		armpmu_hooks_put();
+	return err;
+}
+
+void armpmu_hooks_hold(void)
+{
+	atomic_inc(&nr_users);
+}
+
+void armpmu_hooks_put(void)
+{
+	if (atomic_dec_and_test(&nr_users))
+		queue_rcu_work(system_power_efficient_wq, &unhook_work);
+}
+
+unsigned int armpmu_hooks_users(void)
+{
+	return atomic_read(&nr_users);
+}
+
+/* Returns why the module cannot work here, an ERR_PTR(), or NULL. It leaves nothing to undo. */
+const char *armpmu_hooks_init(const struct armpmu_task_hooks *callbacks)
+{
+	struct hook *hook;
+	int err;
+
+	task_hooks = callbacks;
+	INIT_RCU_WORK(&unhook_work, unhook_if_unused);
+	for (hook = hooks; hook < hooks + NR_HOOKS; hook++)
+		hook->tracepoint = hwtell_find_tracepoint(hook->name);
+	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint)
+		return "the kernel lacks the fork or exec tracepoint; use a kernel with CONFIG_FTRACE";
+	/* From EL1, KVM switches the register around each entry, with interrupts masked. */
+	if (!is_kernel_in_hyp_mode())
+		hooks[HOOK_KVM].tracepoint = NULL;
+
+	err = probe_clearing();
+	if (err == -ENOMEM)
+		return ERR_PTR(err);
+	if (err)
+		return "changes to kernel.perf_user_access cannot be followed; use a kernel with CONFIG_KRETPROBES";
+	unprobe_clearing();
+	return NULL;
+}
+
+void armpmu_hooks_exit(void)
+{
+	flush_rcu_work(&unhook_work);
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ARMPMU_READER_H
+#define ARMPMU_READER_H
+
+#include "thread.h"
+
+struct armpmu_thread *armpmu_reader_start(struct hwtell_pmu_request *request, bool cycles_only);
+void armpmu_reader_end(struct armpmu_thread *thread);
+
+#endif
