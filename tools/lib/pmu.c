@@ -57,13 +57,19 @@ static int open_device(void)
 
 static int call(int fd, unsigned long command, void *arg)
 {
-	return ioctl(fd, command, arg) ? -errno : 0;
+	if (!ioctl(fd, command, arg))
+		return 0;
+	if (errno == ENODEV)
+		return hwtell_pmu_fail(-ENODEV,
+				       "a CPU's core type was offline when armpmu_mod loaded: reload the module");
+	return -errno;
 }
 
 static int call_once(unsigned long command, void *arg)
 {
 	int fd = open_device(), err;
 
+	hwtell_pmu_forget_failure();
 	if (fd < 0)
 		return fd;
 	err = call(fd, command, arg);
@@ -122,6 +128,7 @@ int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events, unsigned int fl
 {
 	int fd, err;
 
+	hwtell_pmu_forget_failure();
 	if (!pmu || !events)
 		return -EINVAL;
 	*pmu = NULL;

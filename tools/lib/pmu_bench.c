@@ -30,19 +30,12 @@ static __attribute__((noinline)) int measure(const struct hwtell_pmu *pmu,
 	return hwtell_pmu_end(pmu, span);
 }
 
-static int compare_counts(const void *a, const void *b)
-{
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-	return (x > y) - (x < y);
-}
-
 static uint64_t *row(const struct samples *samples, unsigned int event)
 {
 	return samples->count + (size_t)event * samples->room;
 }
 
-/* Leaves the undisturbed runs on the result's core type in @samples, each row sorted. */
+/* Leaves the undisturbed runs on the result's core type in @samples. */
 static int collect(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, unsigned int runs,
 		   const struct hwtell_pmu_result *result, struct samples *samples)
 {
@@ -61,9 +54,30 @@ static int collect(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, 
 			row(samples, i)[samples->kept] = span.count[i];
 		samples->kept++;
 	}
-	for (unsigned int i = 0; i < result->nr_events; i++)
-		qsort(row(samples, i), samples->kept, sizeof(uint64_t), compare_counts);
 	return samples->kept ? 0 : -EAGAIN;
+}
+
+/* The count that sorting would put at @place, found a byte at a time from the top. */
+static uint64_t count_at(const uint64_t *count, unsigned int nr, unsigned int place)
+{
+	uint64_t bits = 1, found = 0;
+
+	for (unsigned int i = 0; i < nr; i++)
+		bits |= count[i];
+	for (int shift = (63 - __builtin_clzll(bits)) & ~7; shift >= 0; shift -= 8) {
+		unsigned int nr_with[256] = { 0 };
+		uint64_t byte;
+
+		for (unsigned int i = 0; i < nr; i++) {
+			byte = (count[i] ^ found) >> shift;
+			if (byte < 256)
+				nr_with[byte]++;
+		}
+		for (byte = 0; place >= nr_with[byte]; byte++)
+			place -= nr_with[byte];
+		found |= byte << shift;
+	}
+	return found;
 }
 
 /* By nearest rank, so that it is a count which some run had. */
@@ -71,7 +85,7 @@ static uint64_t percentile(const struct samples *samples, unsigned int event,
 			   unsigned int percent, uint64_t overhead)
 {
 	unsigned int rank = (samples->kept * percent + 99) / 100;
-	uint64_t count = row(samples, event)[rank ? rank - 1 : 0];
+	uint64_t count = count_at(row(samples, event), samples->kept, rank ? rank - 1 : 0);
 
 	return count > overhead ? count - overhead : 0;
 }
@@ -106,6 +120,7 @@ int hwtell_pmu_bench(const struct hwtell_pmu *pmu, void (*fn)(void *arg), void *
 	struct hwtell_pmu_span span;
 	int err;
 
+	hwtell_pmu_forget_failure();
 	if (!pmu || !fn || !result)
 		return -EINVAL;
 	if (!runs || runs > HWTELL_PMU_MAX_RUNS)

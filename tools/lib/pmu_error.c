@@ -22,13 +22,18 @@ int hwtell_pmu_fail(int err, const char *format, ...)
 	return err;
 }
 
+void hwtell_pmu_forget_failure(void)
+{
+	last_error = 0;
+}
+
 const char *hwtell_pmu_strerror(int err)
 {
 	int code = abs(err);
 
 	/* The details describe one failure, so they are not kept for a later one. */
 	if (code && code == -last_error) {
-		last_error = 0;
+		hwtell_pmu_forget_failure();
 		return last_text;
 	}
 
@@ -45,6 +50,8 @@ const char *hwtell_pmu_strerror(int err)
 		return "this thread already has a handle: close it, or count all events with one";
 	case ENOSPC:
 		return "too few counters are free: count fewer events, and see 'hwtell pmu info'";
+	case EUSERS:
+		return "this user has as many handles as allowed: close some, or raise /sys/module/armpmu_mod/parameters/max_readers";
 	case EBUSY:
 		return "a pinned perf event took a counter at the same moment: try again";
 	case EOPNOTSUPP:

@@ -14,7 +14,6 @@
 #define EVENTS_DIR	"/sys/bus/event_source/devices/armpmu/events/"
 #define PERF_PREFIX	"direct_"
 #define MAX_WORD	64
-#define MAX_LISTED	64
 
 /* perf's portable names. Where one has two rows, the CPU decides which. */
 static const struct {
@@ -138,7 +137,7 @@ int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request
 		size_t length = strcspn(list, ",");
 		int err;
 
-		if (copy_word(word, list, length))
+		if (nr < HWTELL_PMU_MAX_EVENTS && copy_word(word, list, length))
 			return hwtell_pmu_fail(-EINVAL,
 					       "event %u is not a name or number: write a list such as 'cycles,instructions:uk,r1b'",
 					       nr + 1);
@@ -147,7 +146,7 @@ int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request
 			return err;
 		nr++;
 		list += length;
-	} while (*list++ && nr < MAX_LISTED);
+	} while (*list++);
 	request->nr_events = nr;
 	return 0;
 }

@@ -9,6 +9,9 @@
 /* Returns @err, and has hwtell_pmu_strerror() of it give this text in this thread. */
 int hwtell_pmu_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* For the start of a call, so that its error is not explained by an earlier one's text. */
+void hwtell_pmu_forget_failure(void);
+
 /* Fills in the request's events. More than it has room for are only counted. */
 int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request);
 
