@@ -82,6 +82,16 @@ static const struct hwtell_pmu_request user_cycles = {
 	predicate(&request);					\
 })
 
+static void types_in_a_vcpu(struct kunit *test)
+{
+	u32 host = armpmu_event_type(8, USER, true);
+	u32 both = armpmu_event_type(8, USER | ARMPMU_GUEST, true);
+
+	KUNIT_EXPECT_EQ(test, armpmu_type_register(host, false), 0x80000008);
+	KUNIT_EXPECT_EQ(test, armpmu_type_register(host, true), 0xc0000008);
+	KUNIT_EXPECT_EQ(test, armpmu_type_register(both, true), 0x80000008);
+}
+
 static void requests(struct kunit *test)
 {
 	KUNIT_EXPECT_TRUE(test, armpmu_request_valid(&user_cycles));
@@ -202,6 +212,7 @@ static struct kunit_case plan_cases[] = {
 	KUNIT_CASE(versions),
 	KUNIT_CASE(events_that_a_core_has),
 	KUNIT_CASE(event_types),
+	KUNIT_CASE(types_in_a_vcpu),
 	KUNIT_CASE(requests),
 	KUNIT_CASE(what_needs_no_capability),
 	KUNIT_CASE(placing_on_an_idle_pmu),

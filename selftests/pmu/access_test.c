@@ -1,30 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who gets access to the counters, and that it ends with the grant. */
 
-#include <grp.h>
-#include <pthread.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #include "harness.h"
 
-#define MEMBER		1000
-#define NOBODY		65534
 #define REPORT		"--report-access"
 #define SETUID_COPY	"/setuid-access-test"
-
-/* A list that every guest can count, and that needs event counters. */
-#define EVENTS		"cycles,cycles:uk"
-
-static void *in_thread(void *(*fn)(void *), void *arg)
-{
-	pthread_t thread;
-	void *result;
-
-	if (pthread_create(&thread, NULL, fn, arg) || pthread_join(thread, &result))
-		errx(1, "cannot run a thread");
-	return result;
-}
 
 /* Every call gives ESRCH, and the registers are shut. */
 static void *is_foreign(void *pmu)
@@ -86,6 +68,20 @@ TEST(nothing_can_be_written)
 	EXPECT_EQ(pwrite(memory, "x", 1, (uintptr_t)pmu), -1);
 }
 
+TEST(a_handle_outlives_mremap_and_madvise)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	uint64_t before = first_count(pmu);
+
+	EXPECT_EQ(in_thread(try_to_move, pmu), MAP_FAILED);
+	EXPECT_GT(first_count(pmu), before);
+	EXPECT_EQ(try_to_move(pmu), MAP_FAILED);
+	EXPECT_EQ(madvise(pmu, getpagesize(), MADV_DONTNEED), 0);
+	EXPECT_GT(first_count(pmu), before);
+	EXPECT_EQ(hwtell_pmu_close(pmu), 0);
+	EXPECT_FALSE(has_access());
+}
+
 static int use_in_child(struct hwtell_pmu *pmu)
 {
 	return !is_foreign(pmu) || hwtell_pmu_close(pmu) || !first_count(must_open(EVENTS, 0));
@@ -143,21 +139,12 @@ TEST(a_handle_dies_with_its_thread)
 
 static void *start_unmapped(void *unused)
 {
-	struct hwtell_pmu_request request = {
-		.owner = 2,
-		.nr_events = 1,
-		.events = { { HWTELL_PMU_CPU_CYCLES, HWTELL_PMU_USER } },
-	};
+	struct hwtell_pmu_request request = cycles_request();
 	/* Not closed on exec. */
 	intptr_t fd = MUST(open(HWTELL_PMU_DEVICE, O_RDONLY));
 
 	MUST(ioctl(fd, HWTELL_PMU_START, &request));
 	return (void *)fd;
-}
-
-static void *close_fd(void *fd)
-{
-	return (void *)MUST(close((intptr_t)fd));
 }
 
 TEST(a_reader_ends_with_its_thread_or_its_file)
@@ -210,26 +197,23 @@ TEST(raw_reaches_threads_children_and_exec_and_no_one_else)
 	EXPECT_GT(raw_cycles(), before);
 }
 
-static void become(uid_t user, const gid_t *group)
+TEST(raw_gets_its_modes_back_from_a_reader)
 {
-	MUST(setgroups(!!group, group));
-	MUST(setgid(user));
-	MUST(setuid(user));
-}
+	uint64_t before;
 
-/* The group's grant is the udev rule, which guests do not run. */
-static void become_member(void)
-{
-	gid_t group = getgrnam("hwtell")->gr_gid;
-
-	MUST(chown(HWTELL_PMU_DEVICE, 0, group));
-	MUST(chmod(HWTELL_PMU_DEVICE, 0660));
-	become(MEMBER, &group);
+	MUST(move_to(0));
+	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	hwtell_pmu_close(must_open("cycles:k", 0));
+	before = raw_cycles();
+	spin(10000);
+	EXPECT_GT(raw_cycles() - before, 1000);
 }
 
 static int exec_setuid_as_raw_member(void)
 {
-	become_member();
+	open_to_group();
+	become(WHO_MEMBER);
 	if (hwtell_pmu_start_raw(HWTELL_PMU_USER) || !can_read_cycles())
 		return 2;
 	return exec_report(SETUID_COPY);
@@ -249,57 +233,34 @@ TEST(raw_ends_at_a_setuid_exec)
 	unlink(SETUID_COPY);
 }
 
-TEST(a_member_gets_user_cycles_and_no_more)
-{
-	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES);
-	struct hwtell_pmu *pmu;
-	uint64_t before;
-
-	become_member();
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "stall_backend", 0), -EPERM);
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles:uk", 0), -EPERM);
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles,cycles", 0), -EPERM);
-	EXPECT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER | HWTELL_PMU_KERNEL), -EPERM);
-	EXPECT_TRUE(perf_open(attr, 0, -1, -1) < 0 && errno == EACCES);
-
-	pmu = must_open("cycles", 0);
-	before = first_count(pmu);
-	spin(100000);
-	EXPECT_GT(first_count(pmu), before);
-	EXPECT_FALSE(can_read_events());
-}
-
-TEST(others_get_nothing)
-{
-	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES);
-	struct hwtell_pmu *pmu;
-
-	/* Lets anyone open a stock event, so that the refusal is the module's own. */
-	ASSERT_EQ(write_text("/proc/sys/kernel/perf_event_paranoid", "2"), 0);
-	become(NOBODY, NULL);
-	EXPECT_GE(perf_open(user_event(PERF_TYPE_RAW, HWTELL_PMU_CPU_CYCLES), 0, -1, -1), 0);
-	EXPECT_TRUE(perf_open(attr, 0, -1, -1) < 0 && errno == EACCES);
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles", 0), -EACCES);
-	EXPECT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), -EACCES);
-}
-
-static int remove_module(void)
-{
-	return syscall(SYS_delete_module, "armpmu_mod", O_NONBLOCK) ? errno : 0;
-}
-
 TEST(rmmod_is_refused_while_anyone_counts)
 {
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 	int fd;
 
-	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+	EXPECT_EQ(remove_module("armpmu_mod"), EWOULDBLOCK);
 	hwtell_pmu_close(pmu);
 	fd = MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES), 0, 0, -1));
-	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+	EXPECT_EQ(remove_module("armpmu_mod"), EWOULDBLOCK);
 	close(fd);
 	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
-	EXPECT_EQ(remove_module(), EWOULDBLOCK);
+	EXPECT_EQ(remove_module("armpmu_mod"), EWOULDBLOCK);
+}
+
+/* Linux 6.1 keeps a pointer to the PMU of a task's first event until the task has gone. */
+TEST(a_task_that_had_a_perf_event_outlives_rmmod)
+{
+	pid_t child = fork_helper();
+
+	if (!child) {
+		close(MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES), 0, -1, -1)));
+		raise(SIGSTOP);
+	}
+	MUST(waitpid(child, NULL, WUNTRACED));
+	ASSERT_TRUE(nothing_is_armed());
+	ASSERT_EQ(remove_module("armpmu_mod"), 0);
+	EXPECT_TRUE(stop_helper(child));
+	EXPECT_EQ(insert_module("armpmu_mod"), 0);
 }
 
 int main(int argc, char **argv)

@@ -8,14 +8,14 @@
 loop=/tmp/loop
 cp "$HWTELL_BIN/selftests/pmu/loop" $loop
 probe=/sys/module/pmu_probe/parameters
+as=$HWTELL_BIN/selftests/lab/as
 SIGILL=132
 
 info_holds() { hwtell pmu info --json | jq -e "$1"; }
 
 # The group's grant is the udev rule, which guests do not run.
 as_member() {
-	chgrp hwtell /dev/armpmu && chmod 660 /dev/armpmu &&
-		setpriv --reuid member --regid 1000 --init-groups "$@"
+	chgrp hwtell /dev/armpmu && chmod 660 /dev/armpmu && "$as" member "$@"
 }
 
 # refuses PARAMETER VALUE REASON: with that fault planted in the stock driver.
@@ -69,11 +69,11 @@ check "nor for a member" gives 0 '^2000[0-9]{3} cycles' \
 	as_member hwtell pmu run --raw "$loop" 1000000 raw
 check "--kernel adds the kernel's cycles" counts_timer_ticks
 check "but not for a member" gives 1 CAP_PERFMON as_member hwtell pmu run --raw --kernel true
-check "others are told what they need" gives 1 'hwtell group' \
-	setpriv --reuid nobody --regid 65534 --clear-groups hwtell pmu run --raw true
+check "others are told what they need" gives 1 'hwtell group' "$as" outsider hwtell pmu run --raw true
 check "run leaves options and exit status to the program" gives 7 '^--raw$' \
 	hwtell pmu run --raw sh -c "echo \$0; exit 7" --raw
 check "a missing program gives 127" gives 127 'cannot run /no/such' hwtell pmu run --raw /no/such
+check "a hostile name stays text" gives 127 '^[[:print:]]*$' hwtell pmu run --raw $'\e[2J\n\x9b\xff'
 check "run without --raw is misuse" gives 2 'give --raw' hwtell pmu run true
 
 check "in use, the module shows in the stock driver" gives 0 'start=hooked_start' \

@@ -17,6 +17,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <hwtell/pmu.h>
 
@@ -44,14 +45,28 @@ static inline uint64_t raw_cycles(void)
 	return HWTELL_PMU_MRS_("pmccntr_el0");
 }
 
-static inline long read_number(const char *path)
+static inline char *read_text(const char *path, char *text, size_t size)
 {
-	char text[32] = "";
 	int fd = MUST(open(path, O_RDONLY));
 
-	MUST(read(fd, text, sizeof(text) - 1));
+	text[MUST(read(fd, text, size - 1))] = '\0';
 	close(fd);
-	return strtol(text, NULL, 0);
+	return text;
+}
+
+static inline long read_number(const char *path)
+{
+	char text[32];
+
+	return strtol(read_text(path, text, sizeof(text)), NULL, 0);
+}
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 static inline int write_text(const char *path, const char *text)

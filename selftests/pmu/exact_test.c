@@ -251,7 +251,7 @@ TEST_F(exact, raw_counter_through_power_down)
 	EXPECT_GE(read_number(PROBE "losses"), losses + ROUNDS / 2);
 }
 
-TEST_F_TIMEOUT(exact, through_wrap, 120)
+TEST_F(exact, through_wrap)
 {
 	open_counters(&self->all);
 	EXPECT_TRUE(is_exact(&self->all, WRAP_LOOPS, 1, nothing));

@@ -1,22 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Readers beside KVM, which has its own use for PMUSERENR_EL0. Needs virtualization=on. */
 
+#include <sys/sysinfo.h>
+
 #include "harness.h"
 #include "vcpu.h"
 
-#define EVENTS		"cycles,cycles:uk"
+#define LOOPS		5000000
+#define PSTATE_EL0	0x3c0
 #define NO_MEMORY_HERE	0x100000
 #define PMCR_N(pmcr)	((pmcr) >> 11 & 0x1f)
 
-/* The guest: x1 loops, and then PMCR_EL0 goes to the host by a store to x2. */
+/* The guest: x1 loops, and then a store to x2, of PMCR_EL0 unless x4 says it is in user mode. */
 asm(".pushsection .rodata\n"
 	".globl guest_start, guest_end\n"
 	".balign 4\n"
 	"guest_start:	mov x3, x1\n"
 	"1:			subs x3, x3, #1\n"
 	"			b.ne 1b\n"
+	"			cbnz x4, 2f\n"
 	"			mrs x0, pmcr_el0\n"
-	"			str x0, [x2]\n"
+	"2:			str x0, [x2]\n"
 	"			b guest_start\n"
 	"guest_end:\n"
 	".popsection");
@@ -31,6 +35,12 @@ static void create_looping_guest(uint64_t loops)
 	memcpy(guest.ram, guest_start, guest_end - guest_start);
 	set_register(&guest, CORE_REG(regs.regs[1]), loops);
 	set_register(&guest, CORE_REG(regs.regs[2]), NO_MEMORY_HERE);
+}
+
+static void put_guest_in_user_mode(void)
+{
+	set_register(&guest, CORE_REG(regs.regs[4]), 1);
+	set_register(&guest, CORE_REG(regs.pstate), PSTATE_EL0);
 }
 
 /* Returns the guest's PMCR_EL0. */
@@ -64,7 +74,7 @@ TEST(running_a_vcpu_neither_leaks_nor_loses_access)
 			_exit(1);
 	pmu = must_open(EVENTS, 0);
 	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
-	create_looping_guest(5000000);
+	create_looping_guest(LOOPS);
 	for (int i = 0; i < 3; i++) {
 		ASSERT_EQ(hwtell_pmu_begin(pmu, &span), 0);
 		run_guest();
@@ -75,23 +85,99 @@ TEST(running_a_vcpu_neither_leaks_nor_loses_access)
 	EXPECT_TRUE(stop_helper(helper));
 }
 
-TEST(guests_are_counted_only_when_asked)
+/* How many times over an event counts the guest's loop. */
+static uint64_t loops_counted(bool exclude_guest)
 {
-	const uint64_t loops = 5000000;
+	struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_INST_RETIRED);
+	uint64_t count;
+	int fd;
 
-	create_looping_guest(loops);
+	attr.exclude_kernel = 0;
+	attr.exclude_guest = exclude_guest;
+	fd = MUST(perf_open(attr, 0, -1, -1));
 	run_guest();
-	for (int exclude = 0; exclude < 2; exclude++) {
-		struct perf_event_attr attr = user_event(armpmu_type(), HWTELL_PMU_INST_RETIRED);
-		int fd;
+	count = perf_count(fd);
+	close(fd);
+	return count / (2 * LOOPS);
+}
 
-		attr.exclude_kernel = 0;
-		attr.exclude_guest = exclude;
-		fd = MUST(perf_open(attr, 0, -1, -1));
+TEST(a_guest_kernel_is_counted_only_when_asked)
+{
+	create_looping_guest(LOOPS);
+	run_guest();
+	EXPECT_EQ(loops_counted(false), 1);
+	EXPECT_EQ(loops_counted(true), 0);
+}
+
+/* No filter tells it from the host's user mode: KVM has to know of the counter. */
+TEST(a_guest_program_is_counted_only_when_asked)
+{
+	create_looping_guest(LOOPS);
+	put_guest_in_user_mode();
+	run_guest();
+	EXPECT_EQ(loops_counted(false), 1);
+	EXPECT_EQ(loops_counted(true), 0);
+}
+
+/* A rival takes the counter at each switch, so it is retyped or restarted inside KVM_RUN. */
+TEST(a_reader_is_not_charged_with_its_guest)
+{
+	static const char *const rivals[] = { "instructions:uk", "instructions:k" };
+	struct hwtell_pmu *pmu = must_open("instructions", 0);
+
+	create_looping_guest(LOOPS);
+	put_guest_in_user_mode();
+	for (size_t i = 0; i < ARRAY_SIZE(rivals); i++) {
+		pid_t rival = fork_helper();
+		struct hwtell_pmu_span span;
+
+		if (!rival)
+			for (must_open(rivals[i], 0);;)
+				usleep(1000);
+		while (get_info().nr_threads < 2)
+			usleep(1000);
+		ASSERT_EQ(hwtell_pmu_begin(pmu, &span), 0);
 		run_guest();
-		EXPECT_EQ(perf_count(fd) / (2 * loops), !exclude);
-		close(fd);
+		spin(10000);
+		EXPECT_EQ(hwtell_pmu_end(pmu, &span), HWTELL_PMU_PREEMPTED);
+		EXPECT_LT(span.count[0] - 20000, 1000);
+		EXPECT_TRUE(stop_helper(rival));
 	}
+}
+
+static pthread_t vcpu_thread;
+
+static void *close_during_run(void *fd)
+{
+	usleep(300000);
+	close_fd(fd);
+	pthread_kill(vcpu_thread, SIGUSR1);
+	return NULL;
+}
+
+static void do_nothing(int signal)
+{
+}
+
+TEST(access_ends_when_the_file_is_closed_during_a_run)
+{
+	struct hwtell_pmu_request request = cycles_request();
+	intptr_t fd = MUST(open(HWTELL_PMU_DEVICE, O_RDONLY));
+	pthread_t closer;
+
+	if (get_nprocs() < 2)
+		SKIP(return, "it needs two CPUs");
+	MUST(move_to(0));
+	create_looping_guest(UINT64_MAX);
+	MUST(ioctl(fd, HWTELL_PMU_START, &request));
+	signal(SIGUSR1, do_nothing);
+	vcpu_thread = pthread_self();
+	ASSERT_EQ(pthread_create(&closer, NULL, close_during_run, (void *)fd), 0);
+	/* A context switch would close the access too. */
+	MUST(move_to(1));
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	EXPECT_TRUE(ioctl(guest.vcpu, KVM_RUN, 0) && errno == EINTR);
+	EXPECT_FALSE(has_access());
 }
 
 int main(int argc, char **argv)

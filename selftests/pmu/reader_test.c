@@ -8,15 +8,6 @@
 #define SIX "instructions,instructions:k,instructions:uk,stall_backend,cycles:uk,cycles:k"
 #define LONG_SPIN 5000000
 
-static int try_open(const char *events)
-{
-	struct hwtell_pmu *pmu;
-	int error = hwtell_pmu_open(&pmu, events, 0);
-
-	hwtell_pmu_close(pmu);
-	return error;
-}
-
 static bool refused(const char *events, int error, const char *words)
 {
 	int result = try_open(events);
@@ -60,6 +51,15 @@ TEST(bad_lists_name_their_fault)
 	EXPECT_TRUE(refused("cycles,r03", -EOPNOTSUPP, "event 2 of the list"));
 	EXPECT_TRUE(refused("r1e", -EOPNOTSUPP, "event 1 of the list"));
 	EXPECT_TRUE(all_given_back());
+}
+
+TEST(an_error_is_not_explained_by_an_earlier_one)
+{
+	struct hwtell_pmu *pmu;
+
+	EXPECT_EQ(try_open("cycles:x"), -EINVAL);
+	EXPECT_EQ(hwtell_pmu_open(&pmu, "cycles", 0x80), -EINVAL);
+	EXPECT_NE(strstr(hwtell_pmu_strerror(-EINVAL), "the flags"), NULL);
 }
 
 TEST(one_event_too_many_says_how_many_fit)
@@ -225,11 +225,7 @@ TEST(bench_gives_order_statistics_less_the_overhead)
 
 static int start_changed(void (*change)(struct hwtell_pmu_request *request))
 {
-	struct hwtell_pmu_request request = {
-		.owner = 2,
-		.nr_events = 1,
-		.events = { { HWTELL_PMU_INST_RETIRED, HWTELL_PMU_USER } },
-	};
+	struct hwtell_pmu_request request = cycles_request();
 	int fd = MUST(open(HWTELL_PMU_DEVICE, O_RDWR));
 
 	if (change)

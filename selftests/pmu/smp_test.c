@@ -4,16 +4,11 @@
  * type and CPUs 1 and 2 another. Only cycles count there, at about one a nanosecond.
  */
 
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/param.h>
-#include <time.h>
 
 #include "harness.h"
 
 #define GUEST_CPUS	3
-#define EVENTS		"cycles,cycles:uk"
-#define PATIENCE	600	/* seconds, for a busy host */
 #define ONLINE		"/sys/devices/system/cpu/cpu2/online"
 
 /* Shared with the helper process. */
@@ -27,8 +22,7 @@ FIXTURE(smp) {
 
 FIXTURE_SETUP(smp)
 {
-	shared = (void *)MUST(mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
-				   MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+	shared = share_memory(sizeof(*shared));
 	MUST(move_to(0));
 }
 
@@ -53,14 +47,6 @@ static int finish(pid_t helper)
 	await_rounds(helper);
 	shared->done = true;
 	return wait_for(helper);
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 static int open_direct(unsigned int cores, pid_t pid, int cpu)
@@ -97,7 +83,7 @@ static int hop_and_count(void)
 	return 0;
 }
 
-TEST_F_TIMEOUT(smp, migration_and_hotplug, PATIENCE)
+TEST_F(smp, migration_and_hotplug)
 {
 	pid_t helper;
 
@@ -115,7 +101,63 @@ TEST_F_TIMEOUT(smp, migration_and_hotplug, PATIENCE)
 	EXPECT_EQ(finish(helper), 0);
 }
 
-TEST_F_TIMEOUT(smp, counters_go_back_while_a_cpu_is_offline, PATIENCE)
+/* Each count is of CPU 2 alone, so no other CPU can make up for one that has stopped. */
+TEST_F(smp, a_cpu_counts_on_after_hotplug)
+{
+	uint64_t before[4], after[4];
+	struct hwtell_pmu *pmu;
+	int direct;
+
+	MUST(move_to(2));
+	pmu = must_open("cycles:uk,stall_backend", 0);
+	direct = MUST(open_direct(0, 0, -1));
+	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	ASSERT_EQ(write_text(PROBE "kernel_count", "0x11"), 0);
+	spin(10000000);
+	before[0] = raw_cycles();
+	before[1] = read_number(PROBE "kernel_count");
+
+	MUST(move_to(0));
+	EXPECT_EQ(write_text(ONLINE, "0"), 0);
+	EXPECT_EQ(write_text(ONLINE, "1"), 0);
+	MUST(move_to(2));
+	for (int round = 0; round < 2; round++) {
+		before[2] = first_count(pmu);
+		before[3] = perf_count(direct);
+		spin(10000);
+		after[0] = raw_cycles();
+		after[1] = read_number(PROBE "kernel_count");
+		after[2] = first_count(pmu);
+		after[3] = perf_count(direct);
+		for (int i = 0; i < 4; i++) {
+			EXPECT_GT(after[i], before[i]) TH_LOG("count %d", i);
+			before[i] = after[i];
+		}
+	}
+	EXPECT_EQ(write_text(PROBE "kernel_count", "0"), 0);
+}
+
+TEST_F(smp, a_core_type_that_was_away_at_load_is_refused)
+{
+	const char *const cpu1 = "/sys/devices/system/cpu/cpu1/online";
+	struct hwtell_pmu *pmu;
+
+	ASSERT_TRUE(nothing_is_armed());
+	ASSERT_EQ(remove_module("armpmu_mod"), 0);
+	EXPECT_EQ(write_text(cpu1, "0") | write_text(ONLINE, "0"), 0);
+	EXPECT_EQ(insert_module("armpmu_mod"), 0);
+	pmu = must_open(EVENTS, 0);
+	EXPECT_EQ(write_text(cpu1, "1"), -ENODEV);
+	hwtell_pmu_close(pmu);
+	EXPECT_EQ(write_text(cpu1, "1") | write_text(ONLINE, "1"), 0);
+	EXPECT_EQ(try_open(EVENTS), -ENODEV);
+	EXPECT_NE(strstr(hwtell_pmu_strerror(-ENODEV), "reload"), NULL);
+
+	EXPECT_EQ(remove_module("armpmu_mod") | insert_module("armpmu_mod"), 0);
+	EXPECT_EQ(try_open(EVENTS), 0);
+}
+
+TEST_F(smp, counters_go_back_while_a_cpu_is_offline)
 {
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 
@@ -146,7 +188,7 @@ static int read_without_pause(void)
 	return 0;
 }
 
-TEST_F_TIMEOUT(smp, readers_outlive_perf_user_access, PATIENCE)
+TEST_F(smp, readers_outlive_perf_user_access)
 {
 	pid_t helper = fork_helper();
 
@@ -159,7 +201,7 @@ TEST_F_TIMEOUT(smp, readers_outlive_perf_user_access, PATIENCE)
 	EXPECT_EQ(finish(helper), 0);
 }
 
-TEST_F_TIMEOUT(smp, a_reader_may_clear_perf_user_access_itself, PATIENCE)
+TEST_F(smp, a_reader_may_clear_perf_user_access_itself)
 {
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 
@@ -183,7 +225,7 @@ static int keep_pinned_events(void)
 	return 0;
 }
 
-TEST_F_TIMEOUT(smp, running_pinned_task_events_survive, PATIENCE)
+TEST_F(smp, running_pinned_task_events_survive)
 {
 	pid_t helper = fork_helper();
 	struct hwtell_pmu *pmu;
@@ -196,7 +238,7 @@ TEST_F_TIMEOUT(smp, running_pinned_task_events_survive, PATIENCE)
 	EXPECT_EQ(finish(helper), 0);
 }
 
-TEST_F_TIMEOUT(smp, core_types_are_counted_apart, PATIENCE)
+TEST_F(smp, core_types_are_counted_apart)
 {
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 	uint64_t home, count, away, back;
@@ -228,7 +270,7 @@ TEST_F_TIMEOUT(smp, core_types_are_counted_apart, PATIENCE)
 	EXPECT_EQ(count, away);
 }
 
-TEST_F_TIMEOUT(smp, perf_adds_core_types_only_when_asked, PATIENCE)
+TEST_F(smp, perf_adds_core_types_only_when_asked)
 {
 	int here = MUST(open_direct(0, 0, -1)), there = MUST(open_direct(2, 0, -1));
 	int both = MUST(open_direct(3, 0, -1));
@@ -274,7 +316,7 @@ static long pmu_interrupts(int cpu)
 }
 
 /* Kernel cycles pass in QEMU's idle too, so a counter left running there would wrap. */
-TEST_F_TIMEOUT(smp, wrap_leaves_other_cpus_alone, PATIENCE)
+TEST_F(smp, wrap_leaves_other_cpus_alone)
 {
 	long never = pmu_interrupts(2), once = pmu_interrupts(1), here = pmu_interrupts(0);
 	struct hwtell_pmu *pmu = must_open("cycles:uk,stall_backend", HWTELL_PMU_ALL_CORES);
@@ -314,7 +356,7 @@ static void *open_and_close(void *arg)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(smp, opens_and_closes_race, PATIENCE)
+TEST_F(smp, opens_and_closes_race)
 {
 	pthread_t threads[4];
 

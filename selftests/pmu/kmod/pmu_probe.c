@@ -7,6 +7,7 @@
 #include <linux/pci.h>
 #include <linux/perf/arm_pmu.h>
 #include <hwtell/kernel/armpmu.h>
+#include <hwtell/kernel/tracepoint.h>
 
 #define JUNK		0x5ead0000
 #define COUNT_NOTHING	0xc0000000
@@ -43,18 +44,31 @@ static struct notifier_block last_before_power_down = {
 	.priority = INT_MIN,
 };
 
-/* stock_state: all that armpmu_mod could have changed in CPU 0's driver and registers. */
-static void describe_stock(void *text)
+/* stock_state: all that armpmu_mod could have changed in the driver, registers and probes. */
+static void describe_cpu(void *text)
 {
-	sprintf(text, "used=%lx start=%ps irq=%ps place=%ps enabled=%llx interrupts=%llx user=%llx\n",
-		this_cpu_ptr(stock->hw_events)->used_mask[0], stock->start, stock->handle_irq,
-		stock->get_event_idx, read_sysreg(pmcntenset_el0), read_sysreg(pmintenset_el1),
-		read_sysreg(pmuserenr_el0));
+	sprintf(text, "used=%lx enabled=%llx interrupts=%llx user=%llx\n",
+		this_cpu_ptr(stock->hw_events)->used_mask[0], read_sysreg(pmcntenset_el0),
+		read_sysreg(pmintenset_el1), read_sysreg(pmuserenr_el0));
 }
 
 static int get_stock_state(char *text, const struct kernel_param *param)
 {
-	smp_call_function_single(0, describe_stock, text, true);
+	static const char *const tracepoints[] = {
+		"sched_process_fork", "sched_process_exec", "csd_function_exit", "kvm_userspace_exit",
+	};
+	unsigned int i;
+
+	sprintf(text, "start=%ps irq=%ps place=%ps\n", stock->start, stock->handle_irq,
+		stock->get_event_idx);
+	for (i = 0; i < ARRAY_SIZE(tracepoints); i++) {
+		struct tracepoint *tracepoint = hwtell_find_tracepoint(tracepoints[i]);
+
+		if (tracepoint && rcu_access_pointer(tracepoint->funcs))
+			sprintf(text + strlen(text), "probe on %s\n", tracepoints[i]);
+	}
+	for_each_online_cpu(i)
+		smp_call_function_single(i, describe_cpu, text + strlen(text), true);
 	return strlen(text);
 }
 
@@ -125,27 +139,60 @@ static bool survives_sleep(const struct armpmu_counter *counter)
 	return read_anywhere(counter) - before < BIT(28) && counts_exactly(counter);
 }
 
-static int set_kernel_read(const char *text, const struct kernel_param *param)
+static struct armpmu_counter held;
+
+static int hold(const char *text)
 {
 	typeof(armpmu_counter_get) *get = symbol_get(armpmu_counter_get);
-	typeof(armpmu_counter_put) *put = symbol_get(armpmu_counter_put);
-	struct armpmu_counter counter;
 	u16 number;
 	int err;
 
-	if (!get || !put)
+	if (!get)
 		return -ENODEV;
-	err = kstrtou16(text, 0, &number) ?: get(&counter, number, HWTELL_PMU_KERNEL);
-	if (!err) {
-		err = counts_exactly(&counter) && survives_sleep(&counter) ? 0 : -EIO;
-		put(&counter);
-	}
+	err = kstrtou16(text, 0, &number) ?: get(&held, number, HWTELL_PMU_KERNEL);
+	if (err)
+		symbol_put(armpmu_counter_get);
+	return err;
+}
+
+static void let_go(void)
+{
+	typeof(armpmu_counter_put) *put = symbol_get(armpmu_counter_put);
+
+	put(&held);
+	held.window = NULL;
 	symbol_put(armpmu_counter_put);
 	symbol_put(armpmu_counter_get);
+}
+
+static int set_kernel_read(const char *text, const struct kernel_param *param)
+{
+	int err = hold(text);
+
+	if (err)
+		return err;
+	err = counts_exactly(&held) && survives_sleep(&held) ? 0 : -EIO;
+	let_go();
 	return err;
 }
 
 module_param_call(kernel_read, set_kernel_read, NULL, NULL, 0200);
+
+/* kernel_count: one write takes a counter, and the next gives it back. Reads this CPU's count. */
+static int set_kernel_count(const char *text, const struct kernel_param *param)
+{
+	if (!held.window)
+		return hold(text);
+	let_go();
+	return 0;
+}
+
+static int get_kernel_count(char *text, const struct kernel_param *param)
+{
+	return held.window ? sprintf(text, "%llu\n", read_anywhere(&held)) : -ENODATA;
+}
+
+module_param_call(kernel_count, set_kernel_count, get_kernel_count, NULL, 0600);
 
 /* spare_pci: keeps system suspend away from the guest's 9p devices, which would not resume. */
 static int set_spare_pci(const char *text, const struct kernel_param *param)
