@@ -181,6 +181,11 @@ static void stock_open_and_close(void)
 	close(fd);
 }
 
+static void our_open_and_close(void)
+{
+	hwtell_pmu_close(must_open(event_list(1), 0));
+}
+
 static void open_ours(int n)
 {
 	must_open(event_list(n), 0);
@@ -305,7 +310,7 @@ static double start_threads(void (*open)(int))
 static void ours_among_threads(void)
 {
 	printf("value ours.pages %.2f\n", start_threads(open_ours));
-	MEASURE("ours.open_close", NR_THREADS, hwtell_pmu_close(must_open(event_list(1), 0)));
+	MEASURE("ours.open_close", NR_THREADS, our_open_and_close());
 	ping_pong("threads.base.switch", 0, open_nothing, open_nothing);
 	ping_pong("threads.ours.switch", 1, open_ours, open_nothing);
 }
@@ -317,9 +322,24 @@ static void stock_among_threads(void)
 	ping_pong("threads.stock.switch", 1, open_stock_readable, open_nothing);
 }
 
-static void first_opens(void)
+/* One call to a measurement, each after the hooks of both have left the kernel. */
+static void measure_first(const char *name, void (*open_and_close)(void))
 {
-	MEASURE("ours.open_close", 1, hwtell_pmu_close(must_open(event_list(1), 0)));
+	printf("tally %s.1\n", name);
+	fflush(stdout);
+	for (int repeat = 0; repeat < REPEATS; repeat++) {
+		sleep(2);
+		MARK(MARK_BEGIN);
+		open_and_close();
+		MARK(MARK_END);
+	}
+}
+
+static void lone_opens(void)
+{
+	measure_first("ours.first_open_close", our_open_and_close);
+	measure_first("stock.first_open_close", stock_open_and_close);
+	MEASURE("ours.open_close", 1, our_open_and_close());
 	MEASURE("stock.open_close", 1, stock_open_and_close());
 }
 
@@ -338,7 +358,7 @@ int main(int argc, char **argv)
 	CASE(stock_reads());
 	CASE(system_call_reads("ours.read_syscall", armpmu_type()));
 	CASE(system_call_reads("stock.read_syscall", PERF_TYPE_RAW));
-	CASE(first_opens());
+	CASE(lone_opens());
 	CASE(ours_among_threads());
 	CASE(stock_among_threads());
 	return 0;

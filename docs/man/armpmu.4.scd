@@ -71,6 +71,9 @@ and after the reader has ended. To read the first n events:
 	Only _fit_ events fit. In raw mode: a pinned perf event holds the cycle counter
 	and cannot move.
 
+*EUSERS*
+	The user already has _max_readers_ readers.
+
 *EBUSY*
 	A pinned perf event took a counter at the same moment.
 
@@ -79,6 +82,13 @@ and after the reader has ended. To read the first n events:
 
 *EFAULT*, *ENOMEM*, *ENOTTY*
 	A bad pointer, no memory, or an unknown ioctl.
+
+# PARAMETERS
+
+*max_readers*
+	How many readers one user may have, 16384 unless changed. A reader counts
+	until its file is released, and its page is charged to the caller's cgroup.
+	All IDs in a user namespace count as the user who made it.
 
 # PERF PMU
 

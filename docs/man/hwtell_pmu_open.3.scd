@@ -51,7 +51,7 @@ fit. The text lasts until that thread's next call into the library.
 0, or a negative errno:
 
 *-ENODEV*
-	armpmu_mod is not loaded.
+	armpmu_mod is not loaded, or a core type was offline when it loaded.
 
 *-EACCES*
 	The caller may not open /dev/armpmu.
@@ -67,6 +67,9 @@ fit. The text lasts until that thread's next call into the library.
 
 *-ENOSPC*, *-EBUSY*
 	Too few counters are free, or a pinned perf event took one just then.
+
+*-EUSERS*
+	The user has as many handles as *armpmu*(4) allows.
 
 *-EEXIST*
 	The thread already has a handle.
