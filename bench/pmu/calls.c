@@ -29,6 +29,10 @@
 
 static struct hwtell_pmu *pmu;
 
+static void nothing(void)
+{
+}
+
 static void settle(void)
 {
 	sleep(2);
@@ -70,7 +74,7 @@ static void time_command(const char *command)
 	char line[80];
 
 	snprintf(line, sizeof(line), "exec %s >/dev/null", command);
-	TIME(command, 3, settle(), run(line), );
+	TIME(command, 3, settle(), run(line), nothing());
 }
 
 int main(void)
@@ -79,8 +83,8 @@ int main(void)
 	TIME("open, first, 6 events by name", 3, settle(), start(SIX), stop());
 	TIME("open, straight after a close", 3, (start("instructions"), stop()),
 	     start("instructions"), stop());
-	TIME("close, last", 3, start("instructions"), stop(), );
-	TIME("get_info", 3, , get_info(), );
+	TIME("close, last", 3, start("instructions"), stop(), nothing());
+	TIME("get_info", 3, nothing(), get_info(), nothing());
 	TIME("bench, 1,000 runs, 1 event", 3, start("instructions"), bench(1000), stop());
 	TIME("bench, 1,000,000 runs, 1 event", 1, start("instructions"), bench(1000000), stop());
 	TIME("bench, 100,000 runs, 6 events", 1, start(SIX), bench(100000), stop());
@@ -88,6 +92,6 @@ int main(void)
 	time_command("hwtell pmu run --raw true");
 	time_command("hwtell pmu info");
 	time_command("hwtell pmu info --json");
-	TIME("start_raw, first", 1, settle(), hwtell_pmu_start_raw(HWTELL_PMU_USER), );
+	TIME("start_raw, first", 1, settle(), hwtell_pmu_start_raw(HWTELL_PMU_USER), nothing());
 	return 0;
 }

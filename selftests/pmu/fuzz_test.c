@@ -59,9 +59,9 @@ static void make_ioctl(struct file *file)
 
 	if (bad)
 		pointer = fuzz_bad_pointer(&argument, _IOC_SIZE(command) % (sizeof(argument) + 1));
-	error = ioctl(file->fd, command, pointer) ? errno : 0;
-	if (bad && expected != ENOTTY) {
-		if (error == EFAULT)
+	error = ioctl(file->fd, command, pointer) ? -errno : 0;
+	if (bad && expected != -ENOTTY) {
+		if (error == -EFAULT)
 			return;
 		/* It could be read, so the request is whatever lies there. */
 		REQUIRE(command != HWTELL_PMU_GET_INFO);
@@ -69,7 +69,7 @@ static void make_ioctl(struct file *file)
 		expected = refusal(command, &argument, privileged);
 	}
 	if (!expected && command == HWTELL_PMU_START && (reading || file->started))
-		expected = EEXIST;
+		expected = -EEXIST;
 	REQUIRE(expected ? error == expected : is_fair(command, &argument, error));
 	if (error || command == HWTELL_PMU_GET_INFO)
 		return;
@@ -265,9 +265,9 @@ static void check_compat_call(const struct compat_call *call, const union argume
 	const union argument *after = (const void *)call->data;
 	int expected = refusal(call->command, sent, true);
 
-	if (call->address != 1 && expected != ENOTTY)
-		expected = EFAULT;
-	REQUIRE(expected ? call->result == -expected : is_fair(call->command, after, -call->result));
+	if (call->address != 1 && expected != -ENOTTY)
+		expected = -EFAULT;
+	REQUIRE(expected ? call->result == expected : is_fair(call->command, after, call->result));
 	if (call->result || call->command != HWTELL_PMU_START)
 		return;
 	REQUIRE(call->nr_events == sent->reader.nr_events);

@@ -50,26 +50,26 @@ static inline int refusal(unsigned int command, const union argument *argument, 
 		return 0;
 	if (command == HWTELL_PMU_START_RAW) {
 		if (!is_zero(argument->raw.reserved, sizeof(argument->raw.reserved)))
-			return EINVAL;
+			return -EINVAL;
 		if (argument->raw.modes == BOTH_MODES)
-			return privileged ? 0 : EPERM;
-		return argument->raw.modes == HWTELL_PMU_USER ? 0 : EINVAL;
+			return privileged ? 0 : -EPERM;
+		return argument->raw.modes == HWTELL_PMU_USER ? 0 : -EINVAL;
 	}
 	if (command != HWTELL_PMU_START)
-		return ENOTTY;
+		return -ENOTTY;
 
 	if (!request->owner || request->owner % 2 || request->owner >= 1ULL << 48 ||
 	    request->flags > HWTELL_PMU_ALL_CORES ||
 	    request->nr_events - 1 >= HWTELL_PMU_MAX_EVENTS ||
 	    !is_zero(request->reserved, sizeof(request->reserved)))
-		return EINVAL;
+		return -EINVAL;
 	for (unsigned int i = 0; i < request->nr_events; i++)
 		if (!event[i].modes || event[i].modes > BOTH_MODES || event[i].reserved)
-			return EINVAL;
+			return -EINVAL;
 	if (request->nr_events == 1 && event->number == HWTELL_PMU_CPU_CYCLES &&
 	    event->modes == HWTELL_PMU_USER)
 		return 0;
-	return privileged ? 0 : EPERM;
+	return privileged ? 0 : -EPERM;
 }
 
 static inline unsigned int any_ioctl(union argument *argument)
@@ -114,9 +114,9 @@ static inline bool is_fair(unsigned int command, const union argument *after, in
 	if (command == HWTELL_PMU_GET_INFO)
 		return !error && after->info.nr_core_types && after->info.fit <= NR_COUNTERS &&
 		       is_zero(after->info.reserved, sizeof(after->info.reserved));
-	if (command == HWTELL_PMU_START && error == ENOSPC)
+	if (command == HWTELL_PMU_START && error == -ENOSPC)
 		return request->fit < request->nr_events;
-	if (command == HWTELL_PMU_START && error == EOPNOTSUPP)
+	if (command == HWTELL_PMU_START && error == -EOPNOTSUPP)
 		return request->unsupported < request->nr_events &&
 		       request->events[request->unsupported].number != HWTELL_PMU_CPU_CYCLES;
 	return !error;
