@@ -44,6 +44,8 @@ shows=shows_the_way
 [[ -z $HWTELL_SLOW ]] || shows=shows_or_admits
 panic_on_oops=$(</proc/sys/kernel/panic_on_oops)
 echo 0 >/proc/sys/kernel/panic_on_oops
+# Records of wrong paths would take the places of the oldest known jumps.
+"$HWTELL_BIN/selftests/lbr/model_option" wrong_path=off
 modprobe lbr_target
 check "armed at load" arms_at_load
 check "a page fault" "$shows" page_fault page_fault
