@@ -15,6 +15,13 @@ function share(name, peer_name,  group) {
 	row(name ".goodput", "Mb/s", median(name, "auto", "mbps") - group, group, peer_name, "higher", "-")
 }
 
+$1 ~ /^sweep\./ {
+	if (!swept[$1]++)
+		cells[++cell_count] = $1
+	if ($2 == "auto" && match($0, / dead=[0-9]+/))
+		dead += substr($0, RSTART + 6)
+}
+
 END {
 	STOCK = "stock rxe with ECT"
 	versus("write16", "goodput", "mbps", "Mb/s", "higher", "3x,>=92")
@@ -30,6 +37,7 @@ END {
 	versus("read16", "jain", "jain", "index", "higher", ">=0.97")
 	versus("write64", "goodput", "mbps", "Mb/s", "higher", ">=85")
 	versus("no_marks", "goodput", "mbps", "Mb/s", "higher", "2.5x")
+	versus("no_marks", "jain", "jain", "index", "higher", "-")
 	versus("lossy", "goodput", "mbps", "Mb/s", "higher", "0.97x")
 	row("nvme.goodput", "Mb/s", median("nvme_4k", "auto", "mbps"),
 	    median("nvme_4k", "stock", "mbps"), "stock rxe", "higher", "2x")
@@ -44,4 +52,9 @@ END {
 	share("share_dcqcn", "4 dcqcn flows beside 4 of ours")
 	row("coalesced.goodput", "Mb/s", median("coalesced", "auto", "mbps"), "-",
 	    "none: 4 senders, a CNP in 4 ms at most", "higher", "-")
+
+	for (i = 1; i <= cell_count; i++)
+		versus(cells[i], "goodput", "mbps", "Mb/s", "higher", "0.97x")
+	if (cell_count)
+		row("sweep.dead_qps", "QPs", dead + 0, "-", "none: all our runs, at retry_cnt 6", "lower", "<=0")
 }

@@ -99,6 +99,16 @@ bed_keep_order() {
 	sh -c "$script" && ip netns exec sw sh -c "$script"
 }
 
+# How often the slab allocator gives pages back, and clears new ones, depends on its history, and
+# moves the cost of a packet by 4%. This makes it keep them, for stock rxe and for us alike.
+bed_steady_slabs() {
+	local file
+
+	for file in /sys/kernel/slab/{kmalloc-[1248]k,skbuff_*}/min_partial; do
+		echo 1000 >"$file"
+	done
+}
+
 # bed_link [NAME=VALUE...]: every link runs at one rate, and only p0 has a short buffer.
 # Marks begin at "mark" KB, or never if that is 0. The round trip is "delay", all on the way
 # back, and "loss" is a percentage lost at random on the way there. Rate 0 removes all limits.
@@ -161,6 +171,15 @@ holds() {
 
 # counter DEVICE NAME
 counter() { hwtell ecn stats "$1" | awk -v name="$2" '$1 == name { print $2 }'; }
+
+# A debug kernel is too slow for a test of rates, and lacks the block layer and some qdiscs.
+check_unless_slow() {
+	if [[ ${HWTELL_SLOW-} ]]; then
+		skip "$1" "a debug kernel cannot run it in time"
+	else
+		check "$@"
+	fi
+}
 
 # Four senders, with data verified, for just long enough to see whether they are controlled.
 SHORT=(--senders 4 --retries 6 --verify --depth 4 --size 32768 --warm 0.06 --duration 0.04)

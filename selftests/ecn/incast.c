@@ -33,6 +33,7 @@ static const struct argp_option options[] = {
 	{ "duration", 'd', "SECONDS", 0, "of the measurement" },
 	{ "probe", 'p', NULL, 0, "one more host times a 64-byte WRITE every 2 ms" },
 	{ "verify", 'v', NULL, 0, "compare each message with its source" },
+	{ "exact", 'e', NULL, 0, "let all messages complete before each reading" },
 	{ "group", 'g', "N", 0, "also report the goodput of the last N flows" },
 	{ "tcp", 'k', NULL, 0, "that group uses TCP with DCTCP" },
 	{ "series", 'i', "SECONDS", 0, "print time, Mb/s and queue KB this often" },
@@ -45,6 +46,7 @@ static struct flow *flows;
 static int poller, all_flows;
 static double started, probe_sent, probe_due, probes[MAX_PROBES];
 static int probe_count;
+static bool draining;
 static volatile sig_atomic_t stopped;
 
 static enum operation parse_op(const char *text, struct argp_state *state)
@@ -70,7 +72,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		['z'] = NULL,
 	};
 	bool *const flags[] = {
-		['p'] = &opt.probe, ['v'] = &opt.verify, ['k'] = &opt.tcp, ['z'] = NULL,
+		['p'] = &opt.probe, ['v'] = &opt.verify, ['k'] = &opt.tcp, ['e'] = &opt.exact,
+		['z'] = NULL,
 	};
 
 	if (key < 'a' || key > 'z')
@@ -165,10 +168,10 @@ static int take_completions(struct host *host)
 		flow_complete(flow, &wc[i]);
 		if (flow->dead || wc[i].opcode & IBV_WC_RECV)
 			continue;
-		if (flow->id < opt.flows)
-			flow_post(flow);
-		else
+		if (flow->id >= opt.flows)
 			note_probe();
+		else if (!draining)
+			flow_post(flow);
 	}
 	return count;
 }
@@ -262,6 +265,16 @@ static void run_until(double end)
 	}
 }
 
+/* Where the CPU is the limit, work on packets that have yet to arrive would blur a reading. */
+static void drain(void)
+{
+	draining = true;
+	for (int i = 0; i < opt.flows; i++)
+		while (flows[i].done < flows[i].posted && !flows[i].dead && !stopped)
+			serve();
+	draining = false;
+}
+
 static int by_value(const void *a, const void *b)
 {
 	double x = *(const double *)a, y = *(const double *)b;
@@ -308,12 +321,18 @@ int main(int argc, char **argv)
 	started = now();
 	post_all();
 	run_until(opt.warm);
+	if (opt.exact)
+		drain();
 
 	warm = bottleneck();
 	since = now();
 	for (int i = 0; i < opt.flows; i++)
 		flows[i].at_start = flow_bytes(&flows[i]);
+	if (opt.exact)
+		post_all();
 	run_until(since + opt.duration);
+	if (opt.exact)
+		drain();
 	print_goodput(since);
 	end = bottleneck();
 

@@ -26,7 +26,7 @@ struct options {
 	double warm, duration;	/* seconds, as are the next two */
 	double series, reset;
 	const char *prefix;	/* of the address that each host uses */
-	bool probe, verify, tcp;
+	bool probe, verify, tcp, exact;
 };
 
 struct host {
