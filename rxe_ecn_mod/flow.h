@@ -13,8 +13,10 @@
 #include <linux/sched.h>
 #include <net/ipv6.h>
 
+#include "egress.h"
 #include "lane.h"
 #include "port.h"
+#include "reads.h"
 #include "wire.h"
 
 #define ECN_TABLE_BITS	12
@@ -50,13 +52,16 @@ struct ecn_flow {
 
 	/* Under the lock */
 	struct ecn_queue queues[ECN_LANES];
+	struct ecn_reads reads;
+	struct ecn_egress egress;	/* of the responses */
 	u64 cnp_sent_at;		/* ns */
 	u64 cnp_heard_at;
 	u64 test_at;			/* when the last test mark left */
 	u64 bytes, marks, cnps_sent, cnps, losses;
 	spinlock_t lock;
-	u8 tests_left;			/* to send, to learn whether the peer answers marks */
-	u8 tests_out;
+	u8 tests_left:4;		/* to send, to learn whether the peer answers marks */
+	u8 tests_out:4;
+	bool answers_held;		/* a response has been held since the last ACK left */
 	bool ending;			/* nothing waits any more */
 	bool dead;
 
@@ -88,25 +93,31 @@ static __always_inline u32 ecn_flow_hash(const struct net_device *dev, const str
 	return (sum + key * ecn_table_seed[3]) >> (64 - ECN_TABLE_BITS);
 }
 
-/* The flow of a packet that rxe sends. It reads the header in place, as every packet needs it. */
-static __always_inline struct ecn_flow *ecn_flow_sending(const struct sk_buff *skb, bool v6)
+/* The flow of a packet in a hook. This reads the header in place, as every packet needs it. */
+static __always_inline struct ecn_flow *ecn_flow_find(const struct sk_buff *skb, bool v6,
+						      bool outgoing)
 {
-	const struct ipv6hdr *ip6 = ipv6_hdr(skb);
-	const struct iphdr *ip4 = ip_hdr(skb);
+	struct hlist_head *table = outgoing ? ecn_by_peer_qpn : ecn_by_qpn;
+	const struct ipv6hdr *ip6 = (const void *)skb->data;
+	const struct iphdr *ip4 = (const void *)skb->data;
+	const struct in6_addr *peer6 = outgoing ? &ip6->daddr : &ip6->saddr;
+	const struct in6_addr *local6 = outgoing ? &ip6->saddr : &ip6->daddr;
+	__be32 peer4 = outgoing ? ip4->daddr : ip4->saddr;
+	__be32 local4 = outgoing ? ip4->saddr : ip4->daddr;
 	__be32 qpn = roce_hdr(ip4, v6)->qpn & ROCE_LOW24;
+	struct hlist_node *node;
 	struct in6_addr mapped;
-	struct ecn_flow *flow;
-	u32 hash;
 
-	ipv6_addr_set_v4mapped(ip4->daddr, &mapped);
-	hash = ecn_flow_hash(skb->dev, v6 ? &ip6->daddr : &mapped, qpn);
-	hlist_for_each_entry_rcu(flow, &ecn_by_peer_qpn[hash], by_peer_qpn) {
-		if (flow->peer_qpn != qpn || flow->dev != skb->dev)
+	ipv6_addr_set_v4mapped(peer4, &mapped);
+	__hlist_for_each_rcu(node, &table[ecn_flow_hash(skb->dev, v6 ? peer6 : &mapped, qpn)]) {
+		struct ecn_flow *flow = outgoing ? container_of(node, struct ecn_flow, by_peer_qpn) :
+						   container_of(node, struct ecn_flow, by_qpn);
+
+		if ((outgoing ? flow->peer_qpn : READ_ONCE(flow->qpn)) != qpn || flow->dev != skb->dev)
 			continue;
-		if (v6 ? ipv6_addr_equal(&flow->peer, &ip6->daddr) &&
-			 ipv6_addr_equal(&flow->local, &ip6->saddr) :
-			 flow->peer.s6_addr32[3] == ip4->daddr &&
-			 flow->local.s6_addr32[3] == ip4->saddr && ipv6_addr_v4mapped(&flow->peer))
+		if (v6 ? ipv6_addr_equal(&flow->peer, peer6) && ipv6_addr_equal(&flow->local, local6) :
+			 flow->peer.s6_addr32[3] == peer4 && flow->local.s6_addr32[3] == local4 &&
+			 ipv6_addr_v4mapped(&flow->peer))
 			return flow;
 	}
 	return NULL;

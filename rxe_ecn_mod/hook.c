@@ -2,7 +2,8 @@
 /*
  * Sorts every packet that the host sends or is sent. The four sort functions
  * take no lock, allocate nothing and swap no bytes. Forwarded packets do not
- * pass these hooks, and neither does a card's own RoCE traffic.
+ * pass these hooks, and neither does a card's own RoCE traffic. At both hooks
+ * skb->data is the IP header, and the quickest way to it.
  */
 #include <linux/netfilter.h>
 
@@ -22,14 +23,12 @@ void ecn_hooks_forget_rxe(void)
 
 static __always_inline bool is_roce_port(const struct sk_buff *skb, bool v6)
 {
-	const void *ip = skb_network_header(skb);
-
-	return roce_hdr(ip, v6)->udp.dest == ROCE_PORT;
+	return roce_hdr(skb->data, v6)->udp.dest == ROCE_PORT;
 }
 
 static __always_inline bool has_linear(const struct sk_buff *skb, bool v6, unsigned int len)
 {
-	return skb_network_header(skb) + roce_ip_len(v6) + len <= skb_tail_pointer(skb);
+	return roce_ip_len(v6) + len <= skb_headlen(skb);
 }
 
 /* A packet to the RoCEv2 port with no flow, or with a destructor that is not known as rxe's */
@@ -51,7 +50,7 @@ static noinline unsigned int send_unknown(struct sk_buff *skb, bool v6)
 		return NF_ACCEPT;
 
 	ecn_key_init(&key, skb, v6, true);
-	flow = ecn_flow_sending(skb, v6);
+	flow = ecn_flow_find(skb, v6, true);
 	if (!flow && !READ_ONCE(port->enabled))
 		return NF_ACCEPT;
 	if (!flow && !roce_is_ack(hdr->opcode))
@@ -63,9 +62,21 @@ static noinline unsigned int send_unknown(struct sk_buff *skb, bool v6)
 	return flow ? ecn_pace_packet(flow, skb, hdr) : NF_ACCEPT;
 }
 
+/* A QP that only receives has no flow, and with small messages it sends many ACKs. */
+static noinline unsigned int send_lone_ack(struct sk_buff *skb, bool v6)
+{
+	struct ecn_port *port = ecn_port_find(skb->dev);
+
+	if (port && READ_ONCE(port->enabled)) {
+		roce_set_ect(skb_network_header(skb), v6);
+		*ecn_seen_at(skb) = 1;
+	}
+	return NF_ACCEPT;
+}
+
 static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 {
-	void *ip = skb_network_header(skb);
+	void *ip = skb->data;
 	struct roce_hdr *hdr = roce_hdr(ip, v6);
 	struct ecn_flow *flow;
 
@@ -78,40 +89,42 @@ static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 	if ((unsigned long)skb->destructor != READ_ONCE(rxe_destructor))
 		return send_unknown(skb, v6);
 
-	flow = ecn_flow_sending(skb, v6);
+	flow = ecn_flow_find(skb, v6, true);
 	if (!flow)
-		return send_unknown(skb, v6);
+		return roce_is_ack(hdr->opcode) ? send_lone_ack(skb, v6) : send_unknown(skb, v6);
 	*ecn_seen_at(skb) = 1;
 	roce_set_ect(ip, v6);
 	return ecn_pace_packet(flow, skb, hdr);
 }
 
 /* A driver may leave the headers in a page. */
-static noinline void receive_paged(struct sk_buff *skb, bool v6)
+static noinline unsigned int receive_paged(struct sk_buff *skb, bool v6)
 {
 	if (pskb_network_may_pull(skb, roce_ip_len(v6) + sizeof(struct udphdr)) &&
 	    is_roce_port(skb, v6))
-		ecn_signal_receive(skb);
+		return ecn_signal_receive(skb);
+	return NF_ACCEPT;
 }
 
-static __always_inline void sort_in(struct sk_buff *skb, bool v6)
+static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6)
 {
-	const void *ip = skb_network_header(skb);
+	const void *ip = skb->data;
 	const struct roce_hdr *hdr = roce_hdr(ip, v6);
 
 	if (!roce_is_plain_udp(ip, v6))
-		return;
-	if (unlikely(!has_linear(skb, v6, ROCE_MIN_LEN))) {
-		receive_paged(skb, v6);
-		return;
-	}
+		return NF_ACCEPT;
+	if (unlikely(!has_linear(skb, v6, ROCE_MIN_LEN)))
+		return receive_paged(skb, v6);
 	if (!is_roce_port(skb, v6))
-		return;
+		return NF_ACCEPT;
+	if (roce_has_ce(ip, v6) || roce_has_fecn(hdr) || roce_has_becn(hdr))
+		return ecn_signal_receive(skb);
 	/* A READ request says nothing, but it names the QP whose responses will be paced. */
-	if (roce_has_ce(ip, v6) || roce_has_fecn(hdr) || roce_has_becn(hdr) ||
-	    roce_is_response(hdr->opcode) || hdr->opcode == ROCE_READ_REQUEST ||
-	    hdr->opcode == ROCE_CNP)
-		ecn_signal_receive(skb);
+	if (hdr->opcode < ROCE_READ_REQUEST)
+		return NF_ACCEPT;
+	if (hdr->opcode <= ROCE_ATOMIC_ACK)
+		return ecn_signal_receive_plain(ecn_flow_find(skb, v6, false), skb, hdr);
+	return hdr->opcode == ROCE_CNP ? ecn_signal_receive(skb) : NF_ACCEPT;
 }
 
 static unsigned int ecn_sort_out4(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
@@ -126,14 +139,12 @@ static unsigned int ecn_sort_out6(void *priv, struct sk_buff *skb, const struct 
 
 static unsigned int ecn_sort_in4(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
 {
-	sort_in(skb, false);
-	return NF_ACCEPT;
+	return sort_in(skb, false);
 }
 
 static unsigned int ecn_sort_in6(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
 {
-	sort_in(skb, true);
-	return NF_ACCEPT;
+	return sort_in(skb, true);
 }
 
 /* After every firewall: a held packet skips no rule, and a refused one says nothing. */

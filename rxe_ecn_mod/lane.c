@@ -2,26 +2,25 @@
 /* Follows the PSNs of one lane, and turns its law's window or rate into times. */
 #include "lane.h"
 
-#define MAX_CREDIT	64			/* packets that may pass without the lock */
+#define MAX_CREDIT	128			/* packets that may pass without the lock */
 #define BURST		4			/* packets that a rate lets go together, */
 #define BURST_NS	(200 * NSEC_PER_USEC)	/* or as many as it allows in this time */
+#define CALM_BURST_NS	(1 * NSEC_PER_MSEC)	/* or in this, with no congestion */
 #define FIRST_RTT_NS	(3 * NSEC_PER_MSEC)	/* assumed until one is measured */
 #define PROBE_NS	(1 * NSEC_PER_MSEC)
 #define MAX_PROBES	8
 #define ASK_NS		(2 * NSEC_PER_MSEC)	/* keeps rxe's retransmit timer from firing */
 #define PAUSE_NS	(2 * ECN_MAX_GAP_NS)
+#define CALM_NS		(1 * NSEC_PER_SEC)	/* after which congestion is over */
 #define PACED_WINDOW	(4 * ECN_PACKET)
 #define READ_WINDOW	(4 * ECN_PACKET)
 #define MAX_LAG		256			/* how far rxe's view of una can trail ours */
 #define RXE_BLOCKED	60			/* with a few more held, rxe makes no packet */
 #define TIMER_LATE_MS	10
 #define UNKNOWN_TIMEOUT_MS 250
+#define USUAL_TIMEOUT	14
+#define USUAL_RETRIES	6
 #define IB_TIMEOUT_NS	4096ULL			/* times 2 ^ the QP's timeout */
-
-static u32 psn_add(u32 psn, u32 n)
-{
-	return (psn + n) & ECN_PSN_MASK;
-}
 
 static u32 psn_later(u32 a, u32 b)
 {
@@ -57,48 +56,58 @@ static void tell_law(struct ecn_lane *lane, enum ecn_event_type type, u32 packet
 		.min_rtt = lane->min_rtt,
 		.limited = limited,
 		.acked = lane->acked,
+		.silent = lane->probes,
 	};
 
 	lane->law(&lane->cc, &ev);
 }
 
+/* A random part of @ns */
+static u32 part_of(struct ecn_lane *lane, u32 ns)
+{
+	lane->random = lane->random * 1664525 + 1013904223;
+	return (u64)ns * lane->random >> 32;
+}
+
+/* A small window is spread over the round trip, so that its fraction of a packet counts. */
+static u64 window_due(const struct ecn_lane *lane)
+{
+	u64 gap;
+
+	if (lane->cc.window >= PACED_WINDOW || (lane->cc.window >= ECN_PACKET && !lane->congested))
+		return 0;
+	gap = div_u64((u64)(lane->srtt ?: FIRST_RTT_NS) * ECN_PACKET, lane->cc.window);
+	return lane->sent_at + min_t(u64, gap, lane->slow_gap);
+}
+
 static void tell_congestion(struct ecn_lane *lane, enum ecn_event_type type, u64 now)
 {
 	lane->congested = true;
+	lane->congested_at = now;
 	tell_law(lane, type, max(ecn_psn_diff(lane->sent, lane->una), 0), true, now);
+	if (lane->cc.window)
+		lane->due = max(lane->due, window_due(lane));
 }
 
 static u64 rate_gap(const struct ecn_lane *lane)
 {
-	return min_t(u64, ecn_gap(lane->len, lane->cc.rate), lane->max_gap) ?: 1;
+	return min_t(u64, ecn_gap(lane->len, lane->cc.rate), lane->slow_gap) ?: 1;
 }
 
 /* How far a rate may fall behind the clock, and later catch up */
-static u64 rate_slack(u64 gap)
+static u64 rate_slack(const struct ecn_lane *lane, u64 gap)
 {
-	return max_t(u64, (BURST - 1) * gap, BURST_NS);
+	return max_t(u64, (BURST - 1) * gap, lane->congested ? BURST_NS : CALM_BURST_NS);
 }
 
 static void charge_rate(struct ecn_lane *lane, u32 packets, bool waited, u64 now)
 {
 	u64 gap = rate_gap(lane);
-	u64 slack = min(rate_slack(gap), now);
+	u64 slack = min(rate_slack(lane, gap), now);
+	bool limited = waited || lane->due + packets * gap > now - slack / 2;
 
-	tell_law(lane, ECN_SENT, packets, waited || lane->due + packets * gap > now - slack / 2,
-		 now);
+	tell_law(lane, ECN_SENT, packets, limited && !lane->host_bound, now);
 	lane->due = max(lane->due, now - slack) + packets * rate_gap(lane);
-}
-
-/* A small window is spread over the round trip, so that its fraction of a packet counts. */
-static void charge_window(struct ecn_lane *lane, u64 now)
-{
-	u64 gap;
-
-	lane->due = 0;
-	if (lane->cc.window >= PACED_WINDOW || (lane->cc.window >= ECN_PACKET && !lane->congested))
-		return;
-	gap = div_u64((u64)(lane->srtt ?: FIRST_RTT_NS) * ECN_PACKET, lane->cc.window);
-	lane->due = now + min_t(u64, gap, lane->max_gap);
 }
 
 static void note_sent(struct ecn_lane *lane, u32 end, u32 packets, bool waited, u64 now)
@@ -109,8 +118,9 @@ static void note_sent(struct ecn_lane *lane, u32 end, u32 packets, bool waited, 
 	lane->fresh = psn_later(lane->fresh, end);
 	lane->unasked += lane->acked ? packets : 0;
 	lane->sent_at = now;
+	lane->slow_gap = lane->max_gap - part_of(lane, lane->max_gap / 2);
 	if (lane->cc.window)
-		charge_window(lane, now);
+		lane->due = window_due(lane);
 	else
 		charge_rate(lane, packets, waited, now);
 }
@@ -128,52 +138,101 @@ static u32 ask_interval(const struct ecn_lane *lane)
 void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs)
 {
 	*lane = (struct ecn_lane){ .knobs = knobs };
-	ecn_lane_set_timeout(lane, 14, 6);
+	ecn_lane_set_timeout(lane, USUAL_TIMEOUT, USUAL_RETRIES);
 	lane->timeout_ms = UNKNOWN_TIMEOUT_MS;
+	lane->guessing = true;
 }
 
-/* However slow the lane, send four times before the QP would use up its retries. */
+/* However slow the lane, waiting takes less than half of the QP's retries. */
+static u32 longest_gap(u64 timeout_ns, u8 retries)
+{
+	return clamp_t(u64, timeout_ns * (retries + 1) * 3 / 8, 1, ECN_MAX_GAP_NS);
+}
+
 void ecn_lane_set_timeout(struct ecn_lane *lane, u8 timeout, u8 retries)
 {
 	u64 ns = IB_TIMEOUT_NS << (timeout & 31);
 
-	lane->max_gap = timeout ? min_t(u64, ns * (retries + 1) / 4, ECN_MAX_GAP_NS) : ECN_MAX_GAP_NS;
+	lane->max_gap = timeout ? longest_gap(ns, retries) : ECN_MAX_GAP_NS;
+	lane->slow_gap = min_not_zero(lane->slow_gap, lane->max_gap);
+	lane->guessing = false;
 	lane->timeout_ms = 0;
 	if (timeout && ns < ECN_SILENCE_NS)
 		lane->timeout_ms = div_u64(ns + ns / 8, NSEC_PER_MSEC) + TIMER_LATE_MS;
 }
 
-/* Stops the fast path, and accounts for what took it. Returns that number of packets. */
+static void take_ack(struct ecn_lane *lane, u32 end, bool limited, u64 now)
+{
+	u32 packets = ecn_psn_diff(end, lane->una);
+
+	lane->una = end;
+	lane->heard_at = now;
+	lane->probes = 0;
+	lane->rewinds = 0;
+	if (!lane->cc.window)
+		return;
+	tell_law(lane, ECN_ACKED, packets, limited, now);
+	lane->due = window_due(lane);
+}
+
+static void stop_passing(struct ecn_lane *lane, u32 next)
+{
+	WRITE_ONCE(lane->pass_end[false], next);
+	WRITE_ONCE(lane->pass_end[true], next);
+}
+
+/* Stops the fast paths, and accounts for what took them. Returns the packets that passed. */
 u32 ecn_lane_open(struct ecn_lane *lane, u64 now)
 {
-	u32 next = READ_ONCE(lane->next);
+	u32 heard = READ_ONCE(lane->heard), next = READ_ONCE(lane->next);
 	u32 passed = ecn_psn_diff(next, lane->seen);
 
-	WRITE_ONCE(lane->pass_end, next);
+	stop_passing(lane, next);
+	WRITE_ONCE(lane->hear_end, heard);
 	if (passed) {
+		u32 unasked = ecn_psn_diff(next, READ_ONCE(lane->asked));
+
 		lane->seen = next;
 		lane->reach = psn_later(lane->reach, next);
+		lane->untimed = true;
 		note_sent(lane, next, passed, false, now);
+		if (unasked < passed)
+			lane->unasked = unasked;
 	}
+	if (lane->hearing && ecn_psn_after(heard, lane->una) && !ecn_psn_after(heard, lane->reach))
+		take_ack(lane, heard, false, now);
+	lane->hearing = false;
 	return passed;
 }
 
-/* Lets the fast path pass as many packets as are sure to need no decision. */
+/* Lets the fast paths take as many packets as are sure to need no decision. */
 void ecn_lane_close(struct ecn_lane *lane, u64 now)
 {
-	s32 credit = 0;
+	s32 credit = 0, unasked = MAX_CREDIT;
 
 	if (!lane->law || is_backlogged(lane) || lane->due > now)
 		return;
 	if (lane->cc.window >= PACED_WINDOW) {
-		credit = min_t(s32, whole_window(lane) - flight(lane, lane->sent),
-			       ask_interval(lane) - 1 - lane->unasked);
+		credit = whole_window(lane) - flight(lane, lane->sent);
+		unasked = ask_interval(lane) - 1 - lane->unasked;
 	} else if (!lane->cc.window) {
 		u64 gap = rate_gap(lane);
 
-		credit = div_u64(min(now - lane->due, rate_slack(gap)), gap);
+		credit = div_u64(min(now - lane->due, rate_slack(lane, gap)), gap);
 	}
-	WRITE_ONCE(lane->pass_end, psn_add(lane->seen, clamp(credit, 0, MAX_CREDIT)));
+	credit = clamp(credit, 0, MAX_CREDIT);
+	WRITE_ONCE(lane->asked, lane->seen);
+	WRITE_ONCE(lane->pass_end[false], ecn_psn_add(lane->seen, clamp(unasked, 0, credit)));
+
+	/* A congested lane must know when each message ends, and when it is acknowledged. */
+	if (now - lane->congested_at > CALM_NS)
+		lane->congested = false;
+	if (lane->congested || !lane->acked)
+		return;
+	WRITE_ONCE(lane->pass_end[true], ecn_psn_add(lane->seen, credit));
+	lane->hearing = true;
+	WRITE_ONCE(lane->heard, lane->una);
+	WRITE_ONCE(lane->hear_end, lane->timed_at ? lane->timed_psn : lane->pass_end[true]);
 }
 
 static u64 probe_wait(const struct ecn_lane *lane)
@@ -183,7 +242,8 @@ static u64 probe_wait(const struct ecn_lane *lane)
 
 static bool is_overdue(const struct ecn_lane *lane, u64 now)
 {
-	return flight(lane, lane->sent) && now - lane->heard_at > probe_wait(lane);
+	return flight(lane, lane->sent) &&
+	       (lane->untimed || now - lane->heard_at > probe_wait(lane));
 }
 
 static void restart_at(struct ecn_lane *lane, u32 psn)
@@ -191,6 +251,47 @@ static void restart_at(struct ecn_lane *lane, u32 psn)
 	lane->una = psn;
 	lane->reach = psn;
 	lane->fresh = psn;
+}
+
+/*
+ * Lanes that lose together time out together, and would collide again until their
+ * retries ran out. So a slow lane repeats at a random time before the next timeout.
+ */
+static void back_off(struct ecn_lane *lane, u64 now)
+{
+	u32 wasted = max(ecn_psn_diff(lane->sent, lane->una), 0);
+	u64 gap = lane->cc.window ? 0 : rate_gap(lane), wait;
+
+	lane->probes = MAX_PROBES;
+	tell_congestion(lane, ECN_LOST, now);
+	if (lane->cc.window) {
+		wait = 2 * (max(window_due(lane), lane->sent_at) - lane->sent_at);
+		wait = min_t(u64, wait, ecn_lane_retry_time(lane) * (lane->rewinds ? 1 : 2));
+		lane->due = now + part_of(lane, wait);
+	} else if (rate_gap(lane) == lane->slow_gap) {
+		lane->due = now + part_of(lane, ecn_lane_retry_time(lane));
+	} else if (rate_gap(lane) > gap) {
+		/* Let the queues drain of what went faster than the new rate. */
+		wait = min_t(u64, wasted * (rate_gap(lane) - gap),
+			     wasted > MAX_LAG ? ECN_SILENCE_NS : ecn_lane_retry_time(lane));
+		lane->due = now + wait - part_of(lane, min(wait / 2, 8 * rate_gap(lane)));
+	}
+}
+
+/* rxe has gone back, and so has used one of the QP's retries. */
+static void note_rewind(struct ecn_lane *lane, bool lost, u64 now)
+{
+	/* Until the peer answers, only rxe's timeouts tell how long the QP can wait. */
+	if (lane->guessing && lane->acked) {
+		lane->max_gap = min(lane->max_gap, longest_gap(now - lane->rewound_at, USUAL_RETRIES));
+		lane->slow_gap = min(lane->slow_gap, lane->max_gap);
+	}
+	if (lost)
+		back_off(lane, now);
+	else if ((lane->rewinds || lane->guessing) && lane->due > now + ecn_lane_retry_time(lane))
+		lane->due = now + part_of(lane, ecn_lane_retry_time(lane));
+	lane->rewinds += lane->rewinds < USUAL_RETRIES;
+	lane->rewound_at = now;
 }
 
 /* The PSN is not the one that follows: go-back-N, the end of a READ, or a QP that was reset. */
@@ -218,17 +319,18 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 		/* Responses skip the PSNs of the peer's SENDs and WRITEs. */
 		if (!back)
 			return ECN_IN_ORDER;
+		if (pkt->psn != lane->una)
+			lane->rewinds = 0;
 		lane->una = pkt->psn;
+		lost = ecn_psn_after(lane->sent, pkt->psn);
 	}
 
 	lost = lost && !lane->rewind_due;
-	if (lost) {
-		tell_congestion(lane, ECN_LOST, now);
-		lane->probes = MAX_PROBES;
-	}
+	note_rewind(lane, lost, now);
 	lane->sent = pkt->psn;
 	lane->timed_at = 0;
-	lane->unasked = 0;
+	/* rxe heeds no second NAK until it has had an ACK, so the first repeat asks for one. */
+	lane->unasked = lane->acked ? MAX_LAG : 0;
 	lane->rewind_due = false;
 	return lost ? ECN_TIMED_OUT : ECN_REWOUND;
 }
@@ -244,6 +346,7 @@ enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct 
 	if (!lane->law) {
 		lane->acked = pkt->acked;
 		lane->sent = pkt->psn;
+		lane->rewound_at = now;
 		restart_at(lane, pkt->psn);
 	} else if (pkt->psn != lane->seen) {
 		verdict = jump(lane, pkt, now);
@@ -258,9 +361,9 @@ enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct 
 		tell_law(lane, ECN_RESUMED, 0, false, now);
 	}
 
-	lane->reach = psn_later(lane->reach, psn_add(pkt->psn, pkt->span));
-	lane->seen = psn_add(pkt->psn, 1);
-	WRITE_ONCE(lane->pass_end, lane->seen);
+	lane->reach = psn_later(lane->reach, ecn_psn_add(pkt->psn, pkt->span));
+	lane->seen = ecn_psn_add(pkt->psn, 1);
+	stop_passing(lane, lane->seen);
 	WRITE_ONCE(lane->next, lane->seen);
 	return verdict;
 }
@@ -312,8 +415,9 @@ bool ecn_lane_send(struct ecn_lane *lane, const struct ecn_packet *pkt, bool wai
 	bool ask;
 
 	lane->len = pkt->len;
+	lane->untimed = false;
 	lane->probes += probe && lane->probes < MAX_PROBES;
-	note_sent(lane, psn_add(pkt->psn, 1), 1, waited, now);
+	note_sent(lane, ecn_psn_add(pkt->psn, 1), 1, waited, now);
 	if (!lane->acked)
 		return false;
 
@@ -354,18 +458,13 @@ static void time_round_trip(struct ecn_lane *lane, u64 now)
 /* The peer has everything up to and including @psn. */
 void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now)
 {
-	s32 packets = ecn_psn_diff(psn, lane->una) + 1;
 	bool limited = is_backlogged(lane) || 2 * flight(lane, lane->sent) >= whole_window(lane);
 
-	if (packets <= 0)
+	if (ecn_psn_after(lane->una, psn))
 		return;
-	if (lane->timed_at && ecn_psn_diff(psn, lane->timed_psn) >= 0)
+	if (lane->timed_at && !ecn_psn_after(lane->timed_psn, psn))
 		time_round_trip(lane, now);
-	lane->una = psn_add(psn, 1);
-	lane->heard_at = now;
-	lane->probes = 0;
-	if (lane->cc.window)
-		tell_law(lane, ECN_ACKED, packets, limited, now);
+	take_ack(lane, ecn_psn_add(psn, 1), limited, now);
 }
 
 /*
@@ -374,12 +473,12 @@ void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now)
  */
 void ecn_lane_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 {
-	ecn_lane_ack(lane, psn_add(psn, -1), now);
+	ecn_lane_ack(lane, ecn_psn_add(psn, -1), now);
 	if (lost)
 		tell_congestion(lane, ECN_LOST, now);
 	/* The peer sends one NAK, so a second loss costs a timeout: let the queue drain first. */
 	if (lost && lane->cc.window && lane->min_rtt && lane->rtt > lane->min_rtt)
-		lane->due = now + min(lane->rtt - lane->min_rtt, lane->max_gap);
+		lane->due = max(lane->due, now + min(lane->rtt - lane->min_rtt, ecn_lane_retry_time(lane)));
 	lane->una = psn;
 	lane->heard_at = now;
 	lane->timed_at = 0;

@@ -31,17 +31,23 @@ struct ecn_event {
 	u32 len;		/* bytes in a packet */
 	u32 rtt, min_rtt;	/* ns, or 0 if unknown */
 	bool limited;		/* the law, not the application, sets the pace */
+	bool silent;		/* an ACK was overdue */
 	bool acked;		/* the peer acknowledges these packets */
 };
 
 struct ecn_auto {
 	u64 notified_at;	/* under a rate, only by a CNP that caused a cut */
-	u32 base;		/* the rate, before the pauses that drain a queue */
+	u64 run_at;		/* when run began */
+	union {
+		u32 base;	/* the rate, before the pauses that drain a queue */
+		u32 full_rtt;	/* under a window: the round trip at the last loss */
+	};
 	u32 count;		/* since the last cut: clean packets in a window, CNPs at a rate */
 	u32 run;		/* packets since the last loss */
 	u32 mean_run;		/* packets between losses; 0 before any */
 	u16 owed;		/* notifications not yet set against a packet */
 	u16 streak;		/* notifications in close succession */
+	u8 stalls;		/* losses in a row with nothing delivered between */
 	bool ramp;		/* in search of the path's limit */
 	bool dropping;		/* the bottleneck drops, and does not mark */
 	bool ever_cut;

@@ -16,7 +16,10 @@
 #define COALESCE_NS	(55 * NSEC_PER_USEC)
 /* Losses this few packets apart are congestion, whatever the delay says. */
 #define SHORT_RUN	16
-#define SHORT_READ_RUN	128
+#define MAX_STALLS	4
+/* Under these, a window has many neighbours, and then very many. */
+#define CROWDED_WINDOW	(16 * ECN_PACKET)
+#define TINY_WINDOW	(ECN_PACKET / 16)
 
 /* A rate grows by a factor of e in these times. */
 #define RAMP_GAPS	24
@@ -27,6 +30,11 @@
 #define CUT_GAP_NS	(1 * NSEC_PER_MSEC)
 #define STREAK_NS	(10 * NSEC_PER_MSEC)
 #define MIN_PAUSE_NS	(16 * NSEC_PER_USEC)
+/* Where losses are the only signal, a rate grows by e in this many packets, and in this time. */
+#define BLIND_PACKETS	1024
+#define BLIND_NS	(1 * NSEC_PER_SEC)
+/* More packets than this, sent in vain, were waiting in the host and not in a switch. */
+#define RUNAWAY		256
 
 static u32 add_capped(u32 a, u32 b)
 {
@@ -42,6 +50,7 @@ static void note_cut(struct ecn_auto *au)
 static void note_loss(struct ecn_auto *au)
 {
 	au->mean_run = au->mean_run ? (3 * au->mean_run + au->run) / 4 + 1 : 2 * au->run + 1;
+	au->stalls = au->run ? 0 : min(au->stalls + 1, MAX_STALLS);
 	au->run = 0;
 	au->count = 0;
 }
@@ -75,10 +84,34 @@ static u32 window_grown(struct ecn_auto *au, u32 window, u32 packets)
 	step = ECN_PACKET * ECN_PACKET / (window + SMALL_WINDOW);
 	/* Go-back-N wastes a window with each loss, so approach a full buffer slowly. */
 	if (au->dropping)
-		step = step / 4 + 1;
+		step = window < TINY_WINDOW ? window / 8 : step / 2 + 1;
 	/* Many clean round trips mean that the path has room. */
 	step *= 1 + au->count / (32 * (whole + 4));
 	return window + packets * min3(step, window, ECN_PACKET);
+}
+
+/* Up to half a packet */
+static u32 mark_cost(u32 window)
+{
+	return window * (ECN_PACKET / 2) / (window + SMALL_WINDOW / 2);
+}
+
+/*
+ * A buffer that drops and does not mark picks its victims by chance, and so seldom
+ * that shares stay uneven. In its upper half, take up to one packet in 8 as marked.
+ * That is too few to starve the flow beside others that go by loss alone.
+ */
+static u32 window_after_delay(const struct ecn_auto *au, u32 window, const struct ecn_event *ev)
+{
+	u32 half = (au->full_rtt - ev->min_rtt) / 2, over;
+	u64 cost;
+
+	if (!au->dropping || au->full_rtt <= ev->min_rtt + ev->min_rtt / 2 + 1 ||
+	    ev->rtt <= ev->min_rtt + half)
+		return window;
+	over = min(ev->rtt - ev->min_rtt - half, half);
+	cost = div_u64((u64)mark_cost(window) * min(ev->packets, 256U) * over, half) / 8;
+	return window - min_t(u64, cost, window / 4);
 }
 
 static u32 window_after_mark(struct ecn_auto *au, u32 window, u64 now)
@@ -90,9 +123,8 @@ static u32 window_after_mark(struct ecn_auto *au, u32 window, u64 now)
 	au->dropping = false;
 	if (au->ramp)
 		return window / 2;
-	/* Up to half a packet a mark; in a streak, each CNP may stand for many marks. */
-	return window - window * (ECN_PACKET / 2) / (window + SMALL_WINDOW / 2) -
-	       window * (au->streak - 1) / (16 * MAX_STREAK);
+	/* In a streak, each CNP may stand for many marks. */
+	return window - mark_cost(window) - window * (au->streak - 1) / (16 * MAX_STREAK);
 }
 
 /*
@@ -103,13 +135,20 @@ static u32 window_after_loss(struct ecn_auto *au, u32 window, const struct ecn_e
 {
 	u32 path;
 
-	if (au->mean_run <= SHORT_RUN || !ev->min_rtt) {
-		au->dropping = true;
-		return ev->min_rtt ? window / 2 : min(window / 2, ECN_PACKET);
-	}
+	au->full_rtt = ev->rtt;
+	au->dropping = true;
+	/* A first window that vanishes has met a crowd, and the QP has few retries to learn its size. */
+	if (!ev->min_rtt)
+		return ev->silent ? ECN_MIN_WINDOW : min(window / 2, ECN_PACKET);
+	if (au->mean_run <= SHORT_RUN)
+		return window / (window <= ECN_PACKET ? 4 : 2) >> max(au->stalls - 1, 0);
+
 	path = div_u64((u64)window * ev->min_rtt, max(ev->rtt, ev->min_rtt));
-	au->dropping = path < window / 2;
-	window = clamp(path + path / 3, window / 2, window);
+	au->dropping = path < window - window / 16;
+	/* One that joined a standing queue takes most of it for the path, and must give way too. */
+	if (au->dropping && window < CROWDED_WINDOW)
+		return window / 2;
+	window = clamp(path + path / 4, window / 2, window);
 
 	/* What is sent beyond the next loss is thrown away. */
 	return min_t(u64, window, (u64)au->mean_run * 2 * ECN_PACKET);
@@ -127,6 +166,7 @@ static void window_law(struct ecn_cc *cc, const struct ecn_event *ev)
 	switch (ev->type) {
 	case ECN_ACKED:
 		window = window_grown(au, window, unmarked(au, ev));
+		window = window_after_delay(au, window, ev);
 		break;
 	case ECN_NOTIFIED:
 		window = window_after_mark(au, window, ev->now);
@@ -163,7 +203,10 @@ static u64 rate_grown(const struct ecn_auto *au, const struct ecn_event *ev, u32
 	u32 clean_ms = min_t(u64, div_u64(ev->now - au->notified_at, NSEC_PER_MSEC), 16 * CLEAN_MS);
 	u32 fold = RAMP_GAPS * gap + RAMP_NS;
 
-	if (!au->ramp)
+	if (au->dropping && clean_ms < 16 * CLEAN_MS && !au->ramp)
+		fold = div64_u64((u64)BLIND_PACKETS * gap * (BLIND_NS >> 10),
+				 ((u64)BLIND_PACKETS * gap + BLIND_NS) >> 10) + 1;
+	else if (!au->ramp)
 		fold = max_t(u32, div_u64((u64)GROWTH_NS * CLEAN_MS * CLEAN_MS,
 					  CLEAN_MS * CLEAN_MS + clean_ms * clean_ms), 8 * gap + RAMP_NS);
 	return au->base + 1 + div_u64((u64)au->base * gap * ev->packets, fold);
@@ -176,6 +219,7 @@ static u32 rate_after_mark(struct ecn_auto *au, u64 now, u32 gap)
 
 	au->owed += au->owed < MAX_OWED;
 	au->count = add_capped(au->count, 1);
+	au->dropping = false;
 	if (since < CUT_GAP_NS)
 		return au->base;
 
@@ -189,15 +233,31 @@ static u32 rate_after_mark(struct ecn_auto *au, u64 now, u32 gap)
 	return draining ? au->base : au->base - (u64)au->base * (16 + au->streak) / 256;
 }
 
-/* With no ACKs there is no delay to go by, only how little arrives between losses. */
+/*
+ * With no ACKs there is no delay to go by, only how much of what was sent arrived
+ * before the loss. A bad link wastes a round trip at long intervals, and costs little.
+ */
 static u32 rate_after_loss(struct ecn_auto *au, const struct ecn_event *ev)
 {
-	au->run -= min(au->run, ev->packets);
+	u32 wasted = min(ev->packets, au->run), arrived = au->run - wasted, useful;
+	u64 took = ev->now - au->run_at + 1;
+	u64 mean = div64_u64((u64)arrived * ev->len * 8 * USEC_PER_SEC, took);
+	u64 rate = au->base;
+
+	au->run = arrived;
 	note_loss(au);
-	if (au->mean_run > SHORT_READ_RUN && !au->ramp)
-		return au->base - au->base / 16;
+	au->run_at = ev->now;
 	au->notified_at = ev->now;
-	return au->base / 2;
+	au->dropping = true;
+	/* In these two cases the rate has run far ahead of the path, and says nothing about it. */
+	if (au->ramp && took < BLIND_NS)
+		return min(div_u64(rate * arrived, arrived + wasted + 1), 2 * mean);
+	if (wasted > RUNAWAY)
+		return min(rate / 2, mean + first_rate(ev->len) / 4);
+
+	arrived = (arrived + au->mean_run) / 2;
+	useful = div_u64(256ULL * arrived, arrived + wasted + 1);
+	return rate * min(176 + useful * 5 / 16, 32 + 2 * useful) / 256 >> max(au->stalls - 1, 0);
 }
 
 static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
@@ -228,6 +288,8 @@ static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
 		if (au->ever_cut) {
 			rate = min_t(u64, rate, first_rate(ev->len));
 			au->ramp = true;
+			au->run = 0;
+			au->run_at = ev->now;
 		}
 		break;
 	default:
@@ -241,8 +303,9 @@ void ecn_law_auto(struct ecn_cc *cc, const struct ecn_event *ev)
 {
 	if (ev->type == ECN_START) {
 		cc->window = ev->acked ? FIRST_WINDOW : 0;
-		cc->au.base = first_rate(ev->len);
+		cc->au.base = ev->acked ? 0 : first_rate(ev->len);
 		cc->au.ramp = true;
+		cc->au.run_at = ev->now;
 	}
 	if (cc->window)
 		window_law(cc, ev);

@@ -6,6 +6,7 @@
  */
 #include <linux/mm.h>
 #include <linux/netfilter.h>
+#include <linux/random.h>
 #include <net/dst.h>
 
 #include "pace.h"
@@ -28,6 +29,14 @@ static struct roce_hdr *hdr_of(const struct sk_buff *skb)
 	return roce_hdr(skb_network_header(skb), roce_is_v6(skb_network_header(skb)));
 }
 
+/* A READ request with no room for its length can only be another's work. */
+static u32 read_len(const struct sk_buff *skb, const struct roce_hdr *hdr)
+{
+	const __be32 *field = (const __be32 *)(hdr->rest + ROCE_READ_LEN_OFFSET);
+
+	return (const u8 *)(field + 1) <= skb_tail_pointer(skb) ? be32_to_cpup(field) : 0;
+}
+
 static struct ecn_packet describe(const struct sk_buff *skb)
 {
 	const struct roce_hdr *hdr = hdr_of(skb);
@@ -39,11 +48,8 @@ static struct ecn_packet describe(const struct sk_buff *skb)
 		.asks = roce_asks_for_ack(hdr),
 	};
 
-	if (hdr->opcode == ROCE_READ_REQUEST) {
-		u32 len = be32_to_cpup((const __be32 *)(hdr->rest + ROCE_READ_LEN_OFFSET));
-
-		pkt.span = min(len / MIN_PATH_MTU + 2, MAX_READ_SPAN);
-	}
+	if (hdr->opcode == ROCE_READ_REQUEST)
+		pkt.span = min(read_len(skb, hdr) / MIN_PATH_MTU + 2, MAX_READ_SPAN);
 	return pkt;
 }
 
@@ -123,6 +129,24 @@ static bool is_over_limit(const struct ecn_queue *queue)
 	       atomic_long_read(&held_memory) >= (held < ECN_FREE_HELD ? 2 * budget : budget);
 }
 
+static bool is_responses(const struct ecn_queue *queue)
+{
+	return queue == &queue->flow->queues[ECN_RESPONSES];
+}
+
+static u64 due_time(struct ecn_queue *queue, const struct ecn_packet *pkt, u64 now)
+{
+	struct ecn_egress *egress = &queue->flow->egress;
+	struct ecn_lane *lane = &queue->lane;
+	u64 due = ecn_lane_due(lane, pkt);
+
+	if (due > now || !is_responses(queue))
+		return due;
+	due = ecn_egress_due(egress, lane->sent_at + ecn_lane_retry_time(lane), now);
+	lane->host_bound = egress->waited;
+	return due;
+}
+
 /* Sends or drops the oldest held packet and returns 0, or returns the time to wait for. */
 static u64 advance(struct ecn_queue *queue, bool force, u64 now)
 {
@@ -141,7 +165,7 @@ static u64 advance(struct ecn_queue *queue, bool force, u64 now)
 		consume_skb(take(queue));
 		return 0;
 	}
-	due = force ? 0 : ecn_lane_due(&queue->lane, &pkt);
+	due = force ? 0 : due_time(queue, &pkt, now);
 	stale = ecn_lane_stale_at(&queue->lane, skb_queue_len(&queue->held));
 	if (due > now && stale && stale <= now) {
 		purge(queue);
@@ -160,6 +184,9 @@ static u64 advance(struct ecn_queue *queue, bool force, u64 now)
 		}
 	}
 	release(queue, skb, &pkt, true, now);
+	if (is_responses(queue) &&
+	    (flow->egress.watched || skb_queue_len(&queue->held) > ECN_FREE_HELD))
+		ecn_egress_send(&flow->egress, skb, now);
 	transmit(flow, take(queue));
 	return 0;
 }
@@ -174,6 +201,8 @@ static void drain(struct ecn_queue *queue, u64 now)
 			return;
 		}
 	}
+	if (is_responses(queue) && queue->flow->egress.watched)
+		ecn_egress_forget(&queue->flow->egress);
 	ecn_lane_close(&queue->lane, now);
 }
 
@@ -244,6 +273,8 @@ static unsigned int offer(struct ecn_queue *queue, struct sk_buff *skb, u64 now)
 	struct ecn_flow *flow = queue->flow;
 	enum ecn_offer order;
 
+	if (pkt.span > 1)
+		ecn_reads_request(&flow->reads, pkt.psn);
 	order = ecn_lane_offer(&queue->lane, READ_ONCE(flow->port->law), &pkt, now);
 	if (order != ECN_IN_ORDER)
 		purge(queue);
@@ -254,24 +285,23 @@ static unsigned int offer(struct ecn_queue *queue, struct sk_buff *skb, u64 now)
 		release(queue, skb, &pkt, false, now);
 		return NF_ACCEPT;
 	}
+	/* rxe makes a QP's responses one at a time, so its next ACK will see this. */
+	if (is_responses(queue))
+		WRITE_ONCE(flow->answers_held, true);
 	hold(queue, skb, now);
 	return NF_STOLEN;
 }
 
-static noinline unsigned int pace_locked(struct ecn_queue *queue, struct sk_buff *skb, bool ack)
+static noinline unsigned int pace_data(struct ecn_queue *queue, struct sk_buff *skb)
 {
 	struct ecn_flow *flow = queue->flow;
 	unsigned int verdict = NF_ACCEPT;
-	u64 now, before;
 
 	spin_lock_bh(&flow->lock);
-	/* An ACK that passed READ data would tell the peer that the data was lost. */
-	if (ack && !skb_queue_empty(&queue->held)) {
-		hold(queue, skb, ktime_get_ns());
-		verdict = NF_STOLEN;
-	} else if (!ack && !flow->dead) {
-		now = ktime_get_ns();
-		before = begin_change(queue, now);
+	if (!flow->dead) {
+		u64 now = ktime_get_ns();
+		u64 before = begin_change(queue, now);
+
 		verdict = offer(queue, skb, now);
 		end_change(queue, before, now);
 	}
@@ -279,15 +309,47 @@ static noinline unsigned int pace_locked(struct ecn_queue *queue, struct sk_buff
 	return verdict;
 }
 
+/* An ACK that passed READ data would tell the peer that the data was lost. */
+static noinline unsigned int pace_ack(struct ecn_queue *queue, struct sk_buff *skb)
+{
+	unsigned int verdict = NF_ACCEPT;
+
+	spin_lock_bh(&queue->flow->lock);
+	if (skb_queue_empty(&queue->held)) {
+		WRITE_ONCE(queue->flow->answers_held, false);
+	} else {
+		hold(queue, skb, ktime_get_ns());
+		verdict = NF_STOLEN;
+	}
+	spin_unlock_bh(&queue->flow->lock);
+	return verdict;
+}
+
+static __always_inline unsigned int pace(struct ecn_queue *queue, struct sk_buff *skb,
+					 const struct roce_hdr *hdr)
+{
+	bool passes = roce_asks_for_ack(hdr) ? ecn_lane_pass(&queue->lane, roce_psn(hdr), true) :
+					       ecn_lane_pass(&queue->lane, roce_psn(hdr), false);
+
+	return passes ? NF_ACCEPT : pace_data(queue, skb);
+}
+
 /* Returns the netfilter verdict for a packet that rxe has just made. */
 unsigned int ecn_pace_packet(struct ecn_flow *flow, struct sk_buff *skb, struct roce_hdr *hdr)
 {
-	struct ecn_queue *queue = &flow->queues[roce_is_response(hdr->opcode)];
-	bool ack = roce_is_ack(hdr->opcode);
+	struct ecn_queue *requests = &flow->queues[ECN_REQUESTS];
+	struct ecn_queue *responses = &flow->queues[ECN_RESPONSES];
 
-	if (!ack && !roce_asks_for_ack(hdr) && ecn_lane_pass(&queue->lane, roce_psn(hdr)))
-		return NF_ACCEPT;
-	return pace_locked(queue, skb, ack);
+	if (hdr->opcode < ROCE_READ_REQUEST)
+		return pace(requests, skb, hdr);
+	if (roce_is_read_data(hdr->opcode))
+		return pace(responses, skb, hdr);
+	if (roce_is_ack(hdr->opcode))
+		return READ_ONCE(flow->answers_held) ? pace_ack(responses, skb) : NF_ACCEPT;
+	/* A longer READ may use more than one PSN. */
+	if (hdr->opcode == ROCE_READ_REQUEST && read_len(skb, hdr) > MIN_PATH_MTU)
+		return pace_data(requests, skb);
+	return pace(requests, skb, hdr);
 }
 
 void ecn_pace_notify(struct ecn_flow *flow, u64 now)
@@ -331,14 +393,23 @@ bool ecn_pace_answer(struct ecn_flow *flow, const struct ecn_signal *sig, u64 no
 	return fits;
 }
 
+/* Also brings the flow's byte count up to date, which the fast path leaves behind. */
 void ecn_pace_set_timeout(struct ecn_flow *flow, u8 timeout, u8 retries)
 {
+	rcu_read_lock();
 	spin_lock_bh(&flow->lock);
-	ecn_lane_set_timeout(&flow->queues[ECN_REQUESTS].lane, timeout, retries);
-	/* Responses race the peer's timer, which is likely to be set as ours is, if ours is. */
-	if (timeout)
-		ecn_lane_set_timeout(&flow->queues[ECN_RESPONSES].lane, timeout, retries);
+	for (struct ecn_queue *queue = flow->queues; queue < flow->queues + ECN_LANES; queue++) {
+		u64 now = ktime_get_ns();
+		u64 before = begin_change(queue, now);
+
+		/* Responses race the peer's timer, which is likely to be set as ours is, if ours is. */
+		if (timeout || !is_responses(queue))
+			ecn_lane_set_timeout(&queue->lane, timeout, retries);
+		end_change(queue, before, now);
+	}
+	flow->reads.patience = flow->queues[ECN_REQUESTS].lane.timeout_ms * NSEC_PER_MSEC;
 	spin_unlock_bh(&flow->lock);
+	rcu_read_unlock();
 }
 
 u64 ecn_pace_idle_ns(struct ecn_flow *flow)
@@ -359,6 +430,7 @@ void ecn_pace_init(struct ecn_flow *flow)
 	for (struct ecn_queue *queue = flow->queues; queue < flow->queues + ECN_LANES; queue++) {
 		queue->flow = flow;
 		ecn_lane_init(&queue->lane, &flow->port->knobs);
+		queue->lane.random = get_random_u32();
 		__skb_queue_head_init(&queue->held);
 		hrtimer_setup(&queue->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	}

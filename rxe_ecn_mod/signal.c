@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads the signals in arriving packets and acts on them. The packets go on to rxe untouched. */
+/* Reads the signals in arriving packets and acts on them. Only READ data past a gap is touched. */
 #include <net/ip.h>
 #include <net/route.h>
 #include <net/xfrm.h>
@@ -13,7 +13,7 @@ static bool is_congestion(const struct ecn_signal *sig)
 	return sig->marked || sig->cnp || sig->becn;
 }
 
-static enum ecn_answer answer_in(const struct roce_hdr *hdr)
+static __always_inline enum ecn_answer answer_in(const struct roce_hdr *hdr)
 {
 	if (!roce_is_response(hdr->opcode))
 		return ECN_NO_ANSWER;
@@ -192,13 +192,10 @@ static void receive_runt(const struct sk_buff *skb)
 		ecn_count(port, rp_cnp_ignored);
 }
 
-/* A plain ACK can only open a window, so it is the one signal not worth a CRC. */
 static bool is_sound(struct ecn_port *port, const struct ecn_signal *sig, struct sk_buff *skb)
 {
 	int family = roce_is_v6(skb_network_header(skb)) ? AF_INET6 : AF_INET;
 
-	if (!is_congestion(sig) && sig->answer <= ECN_ANSWER_ACK)
-		return true;
 	if (sig->marked)
 		ecn_count(port, np_ecn_marked_roce_packets);
 	/* UDP applies the IPsec policy only after the hook. */
@@ -214,33 +211,60 @@ static bool is_sound(struct ecn_port *port, const struct ecn_signal *sig, struct
 	return false;
 }
 
-/* @skb is UDP to the RoCEv2 port, for this host. */
-void ecn_signal_receive(struct sk_buff *skb)
+static __always_inline struct ecn_read_data read_data_in(const struct roce_hdr *hdr)
 {
-	bool v6 = roce_is_v6(skb_network_header(skb));
+	return (struct ecn_read_data){
+		.psn = roce_psn(hdr),
+		.first = hdr->opcode == ROCE_READ_FIRST || hdr->opcode == ROCE_READ_ONLY,
+		.last = hdr->opcode >= ROCE_READ_LAST,
+	};
+}
+
+/* Is the packet READ data that does not follow the last? If it does, this takes note of it. */
+static __always_inline bool is_astray(struct ecn_flow *flow, const struct roce_hdr *hdr)
+{
+	struct ecn_read_data data = read_data_in(hdr);
+
+	return roce_is_read_data(hdr->opcode) && !ecn_reads_follow(&flow->reads, &data);
+}
+
+/* @skb is linear and intact. See reads.h. */
+static unsigned int receive_astray(struct ecn_flow *flow, struct sk_buff *skb)
+{
+	const void *ip = skb_network_header(skb);
+	struct ecn_read_data data = read_data_in(roce_hdr(ip, roce_is_v6(ip)));
+	enum ecn_read_verdict verdict;
+	u32 missing;
+
+	spin_lock_bh(&flow->lock);
+	missing = flow->queues[ECN_REQUESTS].lane.una;
+	verdict = ecn_reads_judge(&flow->reads, &data, &missing, ktime_get_ns());
+	spin_unlock_bh(&flow->lock);
+
+	if (verdict == ECN_READ_NAK && !skb_ensure_writable(skb, skb->len) &&
+	    roce_make_nak(skb_network_header(skb), missing))
+		skb->ip_summed = CHECKSUM_NONE;
+	return verdict == ECN_READ_DROP ? NF_DROP : NF_ACCEPT;
+}
+
+static noinline unsigned int receive(struct ecn_flow *flow, struct sk_buff *skb, bool astray)
+{
+	struct ecn_port *port = flow ? flow->port : enabled_port(skb);
+	unsigned int verdict = NF_ACCEPT;
 	struct ecn_signal sig;
-	struct ecn_flow *flow;
-	struct ecn_port *port;
-	u8 opcode;
 
-	if (!pskb_network_may_pull(skb, roce_ip_len(v6) + ROCE_MIN_LEN)) {
-		receive_runt(skb);
-		return;
-	}
-	opcode = roce_hdr(skb_network_header(skb), v6)->opcode;
-	if (!roce_is_connected(opcode) && opcode != ROCE_CNP)
-		return;
+	if (!port)
+		return verdict;
 	parse(&sig, skb);
-	flow = ecn_flow_of(&sig.key);
+	if (flow && !is_congestion(&sig) && !sig.answer)
+		return verdict;
+	/* A plain ACK can only open a window, so it is the one signal not worth a CRC. */
+	if ((astray || is_congestion(&sig) || sig.answer > ECN_ANSWER_ACK) &&
+	    !is_sound(port, &sig, skb))
+		return verdict;
+	if (astray)
+		verdict = receive_astray(flow, skb);
 
-	/* The end of a READ will say the same, and nothing waits for the news. */
-	if (flow && !is_congestion(&sig) &&
-	    (!sig.answer || (opcode == ROCE_READ_MIDDLE && !ecn_flow_held(flow))))
-		return;
-
-	port = flow ? flow->port : enabled_port(skb);
-	if (!port || !is_sound(port, &sig, skb))
-		return;
 	/* QPs are reset and their numbers reused, with no word to us. */
 	if (!flow || (is_congestion(&sig) && !ecn_qp_is_trusted(flow))) {
 		ecn_qp_defer(port, &sig);
@@ -249,4 +273,49 @@ void ecn_signal_receive(struct sk_buff *skb)
 		sig.becn = false;
 		ecn_qp_defer(port, &sig);
 	}
+	return verdict;
+}
+
+/* @skb is UDP to the RoCEv2 port, for this host. */
+unsigned int ecn_signal_receive(struct sk_buff *skb)
+{
+	bool v6 = roce_is_v6(skb_network_header(skb));
+	const struct roce_hdr *hdr;
+	struct ecn_flow *flow;
+
+	if (!pskb_network_may_pull(skb, roce_ip_len(v6) + ROCE_MIN_LEN)) {
+		receive_runt(skb);
+		return NF_ACCEPT;
+	}
+	hdr = roce_hdr(skb_network_header(skb), v6);
+	if (!roce_is_connected(hdr->opcode) && hdr->opcode != ROCE_CNP)
+		return NF_ACCEPT;
+	flow = ecn_flow_find(skb, v6, false);
+	return receive(flow, skb, flow && is_astray(flow, hdr));
+}
+
+/* The same for an unmarked response or READ request, whose headers are linear. Most need no lock. */
+unsigned int ecn_signal_receive_plain(struct ecn_flow *flow, struct sk_buff *skb,
+				      const struct roce_hdr *hdr)
+{
+	struct ecn_read_data data = { .psn = roce_psn(hdr) };
+	struct ecn_queue *requests;
+
+	if (!flow)
+		return receive(NULL, skb, false);
+	requests = &flow->queues[ECN_REQUESTS];
+	if (hdr->opcode == ROCE_READ_MIDDLE) {
+		if (!ecn_reads_follow(&flow->reads, &data))
+			return receive(flow, skb, true);
+		/* The end of a READ will say the same, and nothing waits for the news. */
+		return skb_queue_empty_lockless(&requests->held) ? NF_ACCEPT :
+								   receive(flow, skb, false);
+	}
+	if (hdr->opcode == ROCE_READ_REQUEST)
+		return NF_ACCEPT;
+	if (is_astray(flow, hdr))
+		return receive(flow, skb, true);
+	if (answer_in(hdr) == ECN_ANSWER_ACK && ecn_lane_hear(&requests->lane, data.psn))
+		return NF_ACCEPT;
+	return receive(flow, skb, false);
 }

@@ -53,7 +53,11 @@ static __always_inline void ecn_key_init(struct ecn_key *key, const struct sk_bu
 	key->qpn = roce_hdr(skb_network_header(skb), v6)->qpn & ROCE_LOW24;
 }
 
-void ecn_signal_receive(struct sk_buff *skb);
+/* These two return a netfilter verdict. */
+unsigned int ecn_signal_receive(struct sk_buff *skb);
+unsigned int ecn_signal_receive_plain(struct ecn_flow *flow, struct sk_buff *skb,
+				      const struct roce_hdr *hdr);
+
 bool ecn_signal_apply(struct ecn_flow *flow, const struct ecn_signal *sig);
 void ecn_signal_ignore(struct ecn_port *port, const struct ecn_signal *sig);
 

@@ -141,6 +141,24 @@ void roce_ask_for_ack(struct roce_hdr *hdr, const void *end, struct roce_icrc_fl
 	memcpy(field, &sum, sizeof(sum));
 }
 
+/* Turns an intact response into a sequence NAK of the same length, if there is room for one. */
+bool roce_make_nak(void *ip, u32 psn)
+{
+	static const u8 aeth[4] = { ROCE_SYNDROME_SEQUENCE };
+	struct roce_hdr *hdr = roce_hdr(ip, roce_is_v6(ip));
+	__le32 sum;
+
+	if (be16_to_cpu(hdr->udp.len) < ROCE_MIN_LEN + sizeof(aeth))
+		return false;
+	hdr->udp.check = 0;
+	hdr->opcode = ROCE_ACK;
+	hdr->psn = cpu_to_be32(psn) & ROCE_LOW24;
+	memcpy(hdr->rest, aeth, sizeof(aeth));
+	sum = icrc(ip);
+	memcpy(icrc_field(hdr), &sum, sizeof(sum));
+	return true;
+}
+
 /* Sets both CE and FECN in an ECN-capable packet: a pair that no switch makes. */
 void roce_mark(void *ip)
 {

@@ -32,6 +32,8 @@ enum roce_opcode {
 	ROCE_READ_REQUEST	= 0x0c,
 	ROCE_READ_FIRST		= 0x0d,
 	ROCE_READ_MIDDLE	= 0x0e,
+	ROCE_READ_LAST		= 0x0f,
+	ROCE_READ_ONLY		= 0x10,
 	ROCE_ACK		= 0x11,
 	ROCE_ATOMIC_ACK		= 0x12,
 	ROCE_UC_BASE		= 0x20,
@@ -154,6 +156,11 @@ static __always_inline bool roce_is_response(u8 opcode)
 	return opcode >= ROCE_READ_FIRST && opcode <= ROCE_ATOMIC_ACK;
 }
 
+static __always_inline bool roce_is_read_data(u8 opcode)
+{
+	return opcode >= ROCE_READ_FIRST && opcode <= ROCE_READ_ONLY;
+}
+
 static __always_inline bool roce_is_ack(u8 opcode)
 {
 	return opcode == ROCE_ACK || opcode == ROCE_ATOMIC_ACK;
@@ -167,6 +174,7 @@ static inline u32 roce_psn(const struct roce_hdr *hdr)
 bool roce_is_intact(const void *ip, unsigned int len);
 void roce_build_cnp(void *ip, const struct roce_cnp *cnp);
 void roce_ask_for_ack(struct roce_hdr *hdr, const void *end, struct roce_icrc_flip *cache);
+bool roce_make_nak(void *ip, u32 psn);
 void roce_mark(void *ip);
 
 #endif

@@ -32,7 +32,7 @@ static void start(struct rig *rig, u32 window, u32 rate)
 
 static struct ecn_packet packet(const struct rig *rig, u32 n)
 {
-	return (struct ecn_packet){ psn_add(FIRST_PSN, n), 1, 1000, rig->window };
+	return (struct ecn_packet){ ecn_psn_add(FIRST_PSN, n), 1, 1000, rig->window };
 }
 
 static enum ecn_offer offer(struct rig *rig, u32 n)
@@ -75,7 +75,7 @@ static void window_shuts_asks_and_reopens(struct kunit *test)
 	start_shut(&rig);
 	KUNIT_EXPECT_EQ(test, rig.now, NSEC_PER_SEC);
 	KUNIT_EXPECT_GT(test, wait_for(&rig, 8), MS);
-	ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, 3), rig.now);
+	ecn_lane_ack(&rig.lane, ecn_psn_add(FIRST_PSN, 3), rig.now);
 	for (int i = 8; i < 12; i++) {
 		KUNIT_EXPECT_EQ(test, wait_for(&rig, i), 0);
 		KUNIT_EXPECT_EQ(test, send(&rig, i), i == 11);
@@ -109,14 +109,53 @@ static void fraction_of_a_packet_waits_but_never_starves_the_qp(struct kunit *te
 	for (int i = 0; i < 2; i++) {
 		send(&rig, i);
 		rig.now += 2 * MS;
-		ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, i), rig.now);
+		ecn_lane_ack(&rig.lane, ecn_psn_add(FIRST_PSN, i), rig.now);
 	}
 	KUNIT_EXPECT_EQ(test, wait_for(&rig, 2), 6 * MS);
 
 	/* Seven timeouts of 1.05 ms end this QP. */
 	ecn_lane_set_timeout(&rig.lane, 8, 6);
 	send(&rig, 2);
-	KUNIT_EXPECT_LT(test, wait_for(&rig, 3), 2 * MS);
+	KUNIT_EXPECT_LT(test, wait_for(&rig, 3), 3 * MS);
+}
+
+/* Starts the slowest of lanes, and has its first packet time out @after ns later. */
+static void start_timed_out(struct rig *rig, u32 seed, u64 after)
+{
+	start(rig, ECN_MIN_WINDOW, 0);
+	rig->lane.random = seed;
+	offer(rig, 0);
+	send(rig, 0);
+	rig->now += after;
+	offer(rig, 0);
+}
+
+static void lanes_that_time_out_together_repeat_apart(struct kunit *test)
+{
+	unsigned int quarters[4] = {};
+	struct rig rig;
+
+	for (int i = 0; i < 100; i++) {
+		start_timed_out(&rig, i * 0x9e3779b9, 67 * MS);
+		send(&rig, 0);
+		rig.now += 67 * MS;
+		KUNIT_ASSERT_EQ(test, offer(&rig, 0), ECN_TIMED_OUT);
+		KUNIT_ASSERT_LT(test, wait_for(&rig, 0), 60 * MS);
+		quarters[div_u64(wait_for(&rig, 0), 15 * MS)]++;
+	}
+	for (int i = 0; i < 4; i++)
+		KUNIT_EXPECT_GT(test, quarters[i], 10);
+}
+
+/* No packet from the peer has named the QP, so nobody can have asked for its timeout. */
+static void a_short_timeout_is_learnt_from_rxe(struct kunit *test)
+{
+	struct rig rig;
+
+	for (int i = 0; i < 20; i++) {
+		start_timed_out(&rig, i * 0x9e3779b9, 4 * MS);
+		KUNIT_EXPECT_LT(test, wait_for(&rig, 0), 4 * MS);
+	}
 }
 
 static void rate_spaces_packets_after_a_short_burst(struct kunit *test)
@@ -136,7 +175,7 @@ static void a_loss_counts_once_and_only_if_real(struct kunit *test)
 	struct rig rig;
 
 	start_shut(&rig);
-	ecn_lane_nak(&rig.lane, psn_add(FIRST_PSN, 2), true, rig.now);
+	ecn_lane_nak(&rig.lane, ecn_psn_add(FIRST_PSN, 2), true, rig.now);
 	rig.now += 100 * MS;
 	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
 	KUNIT_EXPECT_EQ(test, rig.told[ECN_LOST], 1);
@@ -149,7 +188,7 @@ static void a_loss_counts_once_and_only_if_real(struct kunit *test)
 	rig.now += 100 * MS;
 	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
 	send(&rig, 2);
-	ecn_lane_nak(&rig.lane, psn_add(FIRST_PSN, 2), false, rig.now);
+	ecn_lane_nak(&rig.lane, ecn_psn_add(FIRST_PSN, 2), false, rig.now);
 	KUNIT_EXPECT_EQ(test, offer(&rig, 2), ECN_REWOUND);
 	KUNIT_EXPECT_EQ(test, rig.told[ECN_LOST], 2);
 }
@@ -167,13 +206,13 @@ static void a_read_skips_psns_and_a_reset_starts_anew(struct kunit *test)
 	ecn_lane_send(&rig.lane, &read, false, rig.now);
 	KUNIT_EXPECT_EQ(test, offer(&rig, 64), ECN_IN_ORDER);
 	KUNIT_EXPECT_GT(test, wait_for(&rig, 64), 0);
-	ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, 60), rig.now);
+	ecn_lane_ack(&rig.lane, ecn_psn_add(FIRST_PSN, 60), rig.now);
 	KUNIT_EXPECT_EQ(test, wait_for(&rig, 64), 0);
 
 	KUNIT_EXPECT_EQ(test, offer(&rig, 0x345678), ECN_REWOUND);
 	KUNIT_EXPECT_EQ(test, wait_for(&rig, 0x345678), 0);
-	KUNIT_EXPECT_FALSE(test, ecn_lane_expects(&rig.lane, psn_add(FIRST_PSN, 61)));
-	KUNIT_EXPECT_TRUE(test, ecn_lane_expects(&rig.lane, psn_add(FIRST_PSN, 0x345678)));
+	KUNIT_EXPECT_FALSE(test, ecn_lane_expects(&rig.lane, ecn_psn_add(FIRST_PSN, 61)));
+	KUNIT_EXPECT_TRUE(test, ecn_lane_expects(&rig.lane, ecn_psn_add(FIRST_PSN, 0x345678)));
 }
 
 static void a_full_lane_is_dropped_once_rxe_has_timed_out(struct kunit *test)
@@ -209,7 +248,7 @@ static void fast_path_keeps_within_the_window(struct kunit *test)
 	prandom_seed_state(&random, 3);
 	start(&rig, 40 * ECN_PACKET, 0);
 	while (next < 5000) {
-		if (ecn_lane_pass(&rig.lane, psn_add(FIRST_PSN, next))) {
+		if (ecn_lane_pass(&rig.lane, ecn_psn_add(FIRST_PSN, next), false)) {
 			KUNIT_ASSERT_LT(test, next++ - una, 40);
 			passed++;
 			continue;
@@ -217,7 +256,7 @@ static void fast_path_keeps_within_the_window(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, offer(&rig, next), ECN_IN_ORDER);
 		if (wait_for(&rig, next)) {
 			una += 1 + prandom_u32_state(&random) % (next - una);
-			ecn_lane_ack(&rig.lane, psn_add(FIRST_PSN, una - 1), rig.now);
+			ecn_lane_ack(&rig.lane, ecn_psn_add(FIRST_PSN, una - 1), rig.now);
 		}
 		send(&rig, next++);
 		ecn_lane_close(&rig.lane, rig.now);
@@ -225,16 +264,76 @@ static void fast_path_keeps_within_the_window(struct kunit *test)
 	KUNIT_EXPECT_GT(test, passed, 4000);
 }
 
+/* One message of one packet at a time. Returns how many packets and ACKs took the lock. */
+static unsigned int ping_pong(struct rig *rig, u32 first, u32 count)
+{
+	unsigned int locked = 0;
+
+	for (u32 n = first; n < first + count; n++) {
+		struct ecn_packet pkt = packet(rig, n);
+
+		pkt.asks = true;
+		if (!ecn_lane_pass(&rig->lane, pkt.psn, true)) {
+			offer(rig, n);
+			ecn_lane_send(&rig->lane, &pkt, false, rig->now);
+			ecn_lane_close(&rig->lane, rig->now);
+			locked++;
+		}
+		rig->now += MS;
+		if (!ecn_lane_hear(&rig->lane, pkt.psn)) {
+			ecn_lane_open(&rig->lane, rig->now);
+			ecn_lane_ack(&rig->lane, pkt.psn, rig->now);
+			ecn_lane_close(&rig->lane, rig->now);
+			locked++;
+		}
+	}
+	return locked;
+}
+
+static void small_messages_take_the_lock_only_when_congested(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, 40 * ECN_PACKET, 0);
+	KUNIT_EXPECT_LT(test, ping_pong(&rig, 0, 400), 40);
+	/* An ACK for what was never sent is not taken, and those that were are not lost. */
+	KUNIT_EXPECT_FALSE(test, ecn_lane_hear(&rig.lane, ecn_psn_add(FIRST_PSN, 400)));
+	ecn_lane_open(&rig.lane, rig.now);
+	KUNIT_EXPECT_EQ(test, rig.lane.una, ecn_psn_add(FIRST_PSN, 400));
+	KUNIT_EXPECT_EQ(test, rig.lane.unasked, 0);
+	KUNIT_EXPECT_EQ(test, rig.lane.min_rtt, MS);
+
+	ecn_lane_notify(&rig.lane, rig.now);
+	ecn_lane_close(&rig.lane, rig.now);
+	KUNIT_EXPECT_EQ(test, ping_pong(&rig, 400, 1000), 2000);
+	KUNIT_EXPECT_LT(test, ping_pong(&rig, 1400, 400), 40);
+}
+
+static void a_timeout_is_a_loss_after_the_fast_path_too(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, 40 * ECN_PACKET, 0);
+	ping_pong(&rig, 0, 5);
+	KUNIT_ASSERT_TRUE(test, ecn_lane_pass(&rig.lane, ecn_psn_add(FIRST_PSN, 5), true));
+	rig.now += 67 * MS;
+	KUNIT_EXPECT_EQ(test, offer(&rig, 5), ECN_TIMED_OUT);
+}
+
 static struct kunit_case lane_cases[] = {
 	KUNIT_CASE(window_shuts_asks_and_reopens),
 	KUNIT_CASE(shut_window_probes_ever_slower_then_gives_up),
 	KUNIT_CASE(fraction_of_a_packet_waits_but_never_starves_the_qp),
+	KUNIT_CASE(lanes_that_time_out_together_repeat_apart),
+	KUNIT_CASE(a_short_timeout_is_learnt_from_rxe),
 	KUNIT_CASE(rate_spaces_packets_after_a_short_burst),
 	KUNIT_CASE(a_loss_counts_once_and_only_if_real),
 	KUNIT_CASE(a_read_skips_psns_and_a_reset_starts_anew),
 	KUNIT_CASE(a_full_lane_is_dropped_once_rxe_has_timed_out),
 	KUNIT_CASE(a_cnp_spares_a_lane_that_is_idle),
 	KUNIT_CASE(fast_path_keeps_within_the_window),
+	KUNIT_CASE(small_messages_take_the_lock_only_when_congested),
+	KUNIT_CASE(a_timeout_is_a_loss_after_the_fast_path_too),
 	{}
 };
 

@@ -114,6 +114,57 @@ static void auto_cuts_for_constant_loss_whatever_the_delay(struct kunit *test)
 	KUNIT_EXPECT_LT(test, rig.cc.window, ECN_PACKET);
 }
 
+static void auto_takes_a_vanished_first_window_for_a_crowd(struct kunit *test)
+{
+	struct rig rig;
+
+	for (int silent = 0; silent < 2; silent++) {
+		start(&rig, ecn_law_auto, true);
+		rig.ev.silent = silent;
+		tell(&rig, MS, ECN_LOST, 4);
+		KUNIT_EXPECT_EQ(test, rig.cc.window, silent ? ECN_MIN_WINDOW : ECN_PACKET);
+	}
+}
+
+static void auto_heeds_delay_once_a_buffer_has_dropped(struct kunit *test)
+{
+	struct rig rig;
+
+	start_wide(&rig);
+	rig.ev.min_rtt = 1 * MS;
+	rig.ev.rtt = 11 * MS;
+	tell(&rig, MS, ECN_LOST, 128);
+	tell(&rig, MS, ECN_ACKED, 32);
+	KUNIT_EXPECT_LT(test, rig.cc.window, 63 * ECN_PACKET);
+	rig.ev.rtt = 5 * MS;
+	for (int i = 0; i < 8; i++)
+		tell(&rig, MS, ECN_ACKED, 64);
+	KUNIT_EXPECT_GT(test, rig.cc.window, 64 * ECN_PACKET);
+}
+
+/* Sends at the law's rate, and then hears that the last @wasted packets were in vain. */
+static u32 percent_left_after_loss(struct rig *rig, u32 packets, u32 wasted)
+{
+	u32 before;
+
+	for (int i = 0; i < packets; i++)
+		tell(rig, ecn_gap(rig->ev.len, rig->cc.rate), ECN_SENT, 1);
+	before = rig->cc.rate;
+	tell(rig, 0, ECN_LOST, wasted);
+	return div_u64(100ULL * rig->cc.rate, before);
+}
+
+static void auto_cuts_a_rate_by_what_a_loss_wasted(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, ecn_law_auto, false);
+	percent_left_after_loss(&rig, 100, 2);
+	KUNIT_EXPECT_GE(test, percent_left_after_loss(&rig, 100, 2), 98);
+	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 100, 90), 85);
+	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 1000, 900), 20);
+}
+
 static void auto_restarts_after_a_pause_only_if_ever_congested(struct kunit *test)
 {
 	struct rig rig;
@@ -231,10 +282,11 @@ static void laws_survive_anything(struct kunit *test)
 		}
 		before = rig.cc;
 		rig.ev.len = any_size(&random, 44, 4200);
+		rig.ev.silent = i & 1;
 		rig.ev.rtt = any_size(&random, 0, NSEC_PER_SEC);
 		rig.ev.min_rtt = any_size(&random, 0, NSEC_PER_SEC);
 		tell(&rig, any_size(&random, 0, U32_MAX), type,
-		     any_size(&random, 0, type == ECN_SENT ? 64 : 1 << 23));
+		     any_size(&random, 0, type == ECN_SENT ? 128 : 1 << 23));
 
 		if (before.window)
 			sane = rig.cc.window >= ECN_MIN_WINDOW && rig.cc.window <= ECN_MAX_WINDOW &&
@@ -254,6 +306,9 @@ static struct kunit_case law_cases[] = {
 	KUNIT_CASE(auto_goes_under_one_packet_and_comes_back),
 	KUNIT_CASE(auto_cuts_for_a_loss_only_with_a_queue),
 	KUNIT_CASE(auto_cuts_for_constant_loss_whatever_the_delay),
+	KUNIT_CASE(auto_takes_a_vanished_first_window_for_a_crowd),
+	KUNIT_CASE(auto_heeds_delay_once_a_buffer_has_dropped),
+	KUNIT_CASE(auto_cuts_a_rate_by_what_a_loss_wasted),
 	KUNIT_CASE(auto_restarts_after_a_pause_only_if_ever_congested),
 	KUNIT_CASE(dcqcn_halves_then_recovers_by_the_book),
 	KUNIT_CASE(dcqcn_obeys_its_limits),

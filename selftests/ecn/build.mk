@@ -9,7 +9,7 @@ $(O)/selftests/ecn/incast_%.o: selftests/ecn/incast_%.c selftests/ecn/incast.h
 
 $(O)/selftests/ecn/incast: $(incast-parts:=.o)
 $(O)/selftests/ecn/incast: private LDLIBS += -libverbs -lmnl
-$(O)/selftests/ecn/sim_test: private LDLIBS += -lm
+$(O)/selftests/ecn/simulate: private LDLIBS += -lm
 
 # The programs that include peer.h talk to the module as the command does.
 peer := $(O)/selftests/ecn/peer

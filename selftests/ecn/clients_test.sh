@@ -6,17 +6,20 @@
 . "${0%/*}/bed.sh"
 . "${0%/*}/nvme.sh"
 
-# pairs FUNCTION: runs `FUNCTION server N` and `FUNCTION client N` for four hosts at once.
+senders='1 2 3 4' link=() ping_bytes=60000 pings=12
+[[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=5 buffer=1024 mark=4) ping_bytes=30000 pings=2
+
+# pairs FUNCTION: runs `FUNCTION server N` and `FUNCTION client N` for all senders at once.
 pairs() {
 	local role i pids=() status=0 marks
 
 	marks=$(counter rxe0 np_cnp_sent)
 	for role in server client; do
-		for i in 1 2 3 4; do
+		for i in $senders; do
 			"$1" "$role" "$i" >"/tmp/$role$i" 2>&1 &
 			pids+=($!)
 		done
-		sleep 0.3
+		sleep "$((${HWTELL_SLOW:-1} * 3))e-1"
 	done
 	for i in "${pids[@]}"; do
 		wait "$i" || status=1
@@ -29,7 +32,7 @@ rping_end() {
 	local role=(-s)
 
 	[[ $1 == server ]] || role=(-c -I "10.0.$2.1")
-	timeout 60 rping "${role[@]}" -a 10.0.0.1 -p $((7000 + $2)) -V -S 60000 -C 12
+	timeout 60 rping "${role[@]}" -a 10.0.0.1 -p $((7000 + $2)) -V -S "$ping_bytes" -C "$pings"
 }
 
 # In a READ test the data flows from the server, so that is on the sending host.
@@ -76,19 +79,21 @@ tshark_accepts() {
 			      exit !(cnps && asks && !bad) }'
 }
 
-check "the testbed comes up" eval 'bed_up 4 && bed_cm && bed_link && bed_use auto'
+set_up() { bed_up 4 && bed_cm && bed_link "${link[@]}" && bed_use auto; }
+
+check "the testbed comes up" set_up
 check "rping validates its data" pairs rping_end
-check "ib_send_bw finishes" perftest send -e
-check "ib_read_bw finishes" perftest read -e
-check "ib_write_bw finishes" perftest write
-check "NVMe-oF connects" eval 'nvme_target && nvme_connect'
-check "top names the kernel's QPs" gives 0 'nvme_rdma|rdma_cm' hwtell ecn top -i 0.01
+check_unless_slow "ib_send_bw finishes" perftest send -e
+check_unless_slow "ib_read_bw finishes" perftest read -e
+check_unless_slow "ib_write_bw finishes" perftest write
+check_unless_slow "NVMe-oF connects" eval 'nvme_target && nvme_connect'
+check_unless_slow "top names the kernel's QPs" gives 0 'nvme_rdma|rdma_cm' hwtell ecn top -i 0.01
 for size in 4k 128k; do
-	check "NVMe-oF verifies $size writes, with no reset" nvme_verifies $size
+	check_unless_slow "NVMe-oF verifies $size writes, with no reset" nvme_verifies $size
 done
-nvme_disconnect
-check "traffic is captured" capture
-check "tshark accepts every packet" tshark_accepts
-check "Scapy agrees with every ICRC" python3 "${0%/*}/scapy_check.py" /tmp/wire.pcap
+[[ ${HWTELL_SLOW-} ]] || nvme_disconnect
+check_unless_slow "traffic is captured" capture
+check_unless_slow "tshark accepts every packet" tshark_accepts
+check_unless_slow "Scapy agrees with every ICRC" python3 "${0%/*}/scapy_check.py" /tmp/wire.pcap
 check "the module unloads" bed_use stock
 finish

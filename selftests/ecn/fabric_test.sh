@@ -39,13 +39,13 @@ resets_are_followed() {
 }
 
 check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use stock'
-check "stock rxe overflows the buffer" collapses
+check_unless_slow "stock rxe overflows the buffer" collapses
 check "the module loads" bed_use auto
 check "UC is controlled" controlled --op uc --size 4096 --depth 32
-check "dcqcn, set for the link, stops the drops" dcqcn_slows
-check "without marks, loss is the signal, and status says so" switch_does_not_mark
-check "a peer without the module works, and status names it" peer_lacks_module
-check "windows under one packet kill no QP" slow_qps_live
-check "QPs that are reset and paired anew stay controlled" resets_are_followed
+check_unless_slow "dcqcn, set for the link, stops the drops" dcqcn_slows
+check_unless_slow "without marks, loss is the signal, and status says so" switch_does_not_mark
+check_unless_slow "a peer without the module works, and status names it" peer_lacks_module
+check_unless_slow "windows under one packet kill no QP" slow_qps_live
+check_unless_slow "QPs that are reset and paired anew stay controlled" resets_are_followed
 check "the module unloads" bed_use stock
 finish

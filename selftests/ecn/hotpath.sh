@@ -8,9 +8,9 @@
 module=$1
 
 # A sort function may only hand a packet on, to one of these.
-CALLEES='send_unknown|receive_paged|ecn_pace_packet|ecn_signal_receive'
+CALLEES='send_unknown|send_lone_ack|receive_paged|ecn_pace_packet|ecn_signal_receive'
 CALLEES+='|__fentry__|_mcount|__stack_chk_(fail|guard)|__x86_return_thunk'
-CALLEES+='|ecn_by_peer_qpn|ecn_table_seed|\.data|\.text|\.bss|__ref_stack_chk_guard'
+CALLEES+='|ecn_by_(peer_)?qpn|ecn_table_seed|\.data|\.text|\.bss|__ref_stack_chk_guard'
 SWAPS='bswap|movbe|ro[lr]w? +.0x8,|xchg +%[a-d][hl]|rev(16|32)?[[:space:]]'
 LOCKS='lock |cmpxchg|xchg.*\(|ld[a]?xr|cas[al]*[[:space:]]|ldadd|swp'
 
@@ -33,8 +33,8 @@ check "the rule catches a lock" breaks ecn_pace_set_timeout 'spin_lock|ldaxr'
 for function in ecn_sort_{in,out}{4,6}; do
 	check "$function: no byte swap, lock or allocation" sorts_plainly "$function"
 done
-check_layout "$module" ecn_flow 760 by_peer_qpn dev peer_qpn peer local
-check_layout "$module" ecn_queue 272
-check_layout "$module" ecn_lane 160 next pass_end seen una sent
+check_layout "$module" ecn_flow 920 by_peer_qpn dev peer_qpn peer local
+check_layout "$module" ecn_queue 328
+check_layout "$module" ecn_lane 208 next pass_end asked heard hear_end seen una sent
 check_layout "$module" ecn_counters 136 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish

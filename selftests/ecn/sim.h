@@ -8,7 +8,8 @@
  *           +------------ ACKs, NAKs and CNPs ------------+
  *
  * The senders behave as rxe does: at most 65 packets in the host and 128
- * unacknowledged, an ACK every 66, go-back-N, a 67 ms timeout and six retries.
+ * unacknowledged, an ACK for each message, go-back-N, and six retries, with a
+ * timeout of 16 ticks of 4 ms. In a READ it is the receiver that asks and retries.
  */
 #ifndef SIM_H
 #define SIM_H
@@ -19,11 +20,15 @@
 #include "../../rxe_ecn_mod/lane.c"
 #include "../../rxe_ecn_mod/law_auto.c"
 #include "../../rxe_ecn_mod/law_dcqcn.c"
+#include "../../rxe_ecn_mod/reads.c"
 
 #define SIM_MESSAGE	64
 #define SIM_HOST_LIMIT	64
+#define SIM_HOST_RESUME	16
+#define SIM_EGRESS	200
 #define SIM_UNACKED	128
-#define SIM_TIMEOUT_NS	(4096ULL << 14)
+#define SIM_TICK_NS	(4 * NSEC_PER_MSEC)
+#define SIM_TICKS	16
 #define SIM_RETRIES	6
 #define SIM_HEADERS	58
 #define SIM_PSN_BASE	0xffff00	/* so that every run wraps */
@@ -31,8 +36,13 @@
 struct sim_config {
 	double mbps;
 	int flows;
+	int hosts;		/* whose cards the flows share; by default one each */
+	int message, depth;	/* packets in a message, and messages posted; by default many */
+	int seed;
 	int dcqcn_flows;	/* the last so many use dcqcn, the others auto */
-	bool unacked;		/* UC or READ responses, in place of RC WRITE */
+	bool unacked;		/* UC, in place of RC WRITE */
+	bool read;
+	bool bare;		/* the receiver lacks the module */
 	bool stock;		/* no lanes at all */
 	int mtu;
 	int buffer_kb;
@@ -52,10 +62,11 @@ struct sim_result {
 	double dcqcn_share;
 	long early_drops;	/* while warming up */
 	int dead;
+	int most_retries;	/* that any flow used */
 };
 
 enum sim_what { SIM_START, SIM_PACE, SIM_LEFT, SIM_SWITCH, SIM_ARRIVE, SIM_ACK, SIM_NAK, SIM_CNP,
-		SIM_TIMEOUT };
+		SIM_TIMEOUT, SIM_REQUEST };
 
 struct sim_event {
 	u64 at, order;
@@ -71,9 +82,11 @@ struct sim_flow {
 	u32 next, una;		/* rxe's, counted from 0 */
 	u32 head, held;		/* the held packets are consecutive */
 	u32 in_card, expected;
+	u32 requested, granted;	/* the end of the last READ, at the receiver and the sender */
+	struct ecn_reads reads;
 	int retries;
-	u64 card_free, pace_at, timeout_at, cnp_at;
-	bool nak_sent, retrying, timer_set, dead;
+	u64 pace_at, timeout_at, cnp_at;
+	bool nak_sent, retrying, timer_set, blocked, dead;
 	long delivered;
 };
 
@@ -81,10 +94,12 @@ struct sim {
 	struct sim_config cfg;
 	struct ecn_knobs knobs;
 	struct sim_flow *flows;
+	u64 *card_free;
 	struct sim_event *heap;
 	size_t events, room;
 	u64 now, order, link_free, packet_ns, warm;
 	long packets, drops, early_drops;
+	int most_retries;
 	double queue_sum;
 	unsigned short seed[3];
 };
@@ -135,20 +150,20 @@ static struct ecn_packet sim_packet(const struct sim *s, u32 seq)
 		.span = 1,
 		.len = s->cfg.mtu + SIM_HEADERS,
 		.acked = !s->cfg.unacked,
-		.asks = !s->cfg.unacked && seq % SIM_MESSAGE == SIM_MESSAGE - 1,
+		.asks = !s->cfg.unacked && (seq + 1) % s->cfg.message == 0,
 	};
 }
 
 static void sim_transmit(struct sim *s, int i, u32 seq, bool asks)
 {
 	struct sim_event ev = { .flow = i, .seq = seq, .asks = asks };
-	struct sim_flow *f = &s->flows[i];
+	u64 *card_free = &s->card_free[i % s->cfg.hosts];
 
-	f->card_free = max(f->card_free, s->now) + s->packet_ns;
-	f->in_card++;
-	sim_post(s, f->card_free, SIM_LEFT, ev);
+	*card_free = max(*card_free, s->now) + s->packet_ns;
+	s->flows[i].in_card++;
+	sim_post(s, *card_free, SIM_LEFT, ev);
 	/* The jitter keeps equal flows from locking into one phase. */
-	sim_post(s, f->card_free + (u64)(erand48(s->seed) * (double)s->packet_ns), SIM_SWITCH, ev);
+	sim_post(s, *card_free + (u64)(erand48(s->seed) * (double)s->packet_ns), SIM_SWITCH, ev);
 }
 
 static void sim_drain(struct sim *s, int i, bool waited)
@@ -157,11 +172,21 @@ static void sim_drain(struct sim *s, int i, bool waited)
 
 	for (; f->held; f->held--, f->head++) {
 		struct ecn_packet pkt = sim_packet(s, f->head);
-		u64 due = ecn_lane_due(&f->lane, &pkt);
+		u64 due = ecn_lane_due(&f->lane, &pkt), stale = ecn_lane_stale_at(&f->lane, f->held);
 
 		if (f->held > 1 && ecn_lane_is_redundant(&f->lane, &pkt))
 			continue;
+		/* Roughly what egress.c does */
+		if (s->cfg.read && (f->in_card < SIM_EGRESS / 2 || f->in_card > SIM_EGRESS))
+			f->lane.host_bound = f->in_card > SIM_EGRESS;
+		if (s->cfg.read && f->in_card > SIM_EGRESS)
+			due = max(due, s->now + 16 * s->packet_ns);
+		if (due > s->now && stale && stale <= s->now) {
+			f->held = 0;
+			break;
+		}
 		if (due > s->now) {
+			due = min(due, stale ?: due);
 			if (f->pace_at <= s->now || due < f->pace_at) {
 				f->pace_at = due;
 				sim_post(s, due, SIM_PACE, (struct sim_event){ .flow = i });
@@ -173,16 +198,44 @@ static void sim_drain(struct sim *s, int i, bool waited)
 	ecn_lane_close(&f->lane, s->now);
 }
 
+static void sim_put_off_timeout(const struct sim *s, struct sim_flow *f)
+{
+	f->timeout_at = (s->now / SIM_TICK_NS + SIM_TICKS + 1) * SIM_TICK_NS;
+}
+
+static void sim_start_timer(struct sim *s, int i)
+{
+	struct sim_flow *f = &s->flows[i];
+
+	if (!f->timer_set)
+		sim_post(s, f->timeout_at, SIM_TIMEOUT, (struct sim_event){ .flow = i });
+	f->timer_set = true;
+}
+
+/* The end of the last message that is posted once all before @done have arrived */
+static u32 sim_posted(const struct sim *s, u32 done)
+{
+	return (done / s->cfg.message + s->cfg.depth) * s->cfg.message;
+}
+
+static bool sim_may_produce(const struct sim *s, struct sim_flow *f)
+{
+	if (s->cfg.read)
+		return f->next < f->granted;
+	f->blocked = f->held + f->in_card > (f->blocked ? SIM_HOST_RESUME - 1 : SIM_HOST_LIMIT);
+	return !f->dead && !f->blocked &&
+	       (s->cfg.unacked || (f->next <= f->una + SIM_UNACKED && f->next < sim_posted(s, f->una)));
+}
+
 static void sim_produce(struct sim *s, int i)
 {
 	struct sim_flow *f = &s->flows[i];
 
-	while (f->held + f->in_card <= SIM_HOST_LIMIT &&
-	       (s->cfg.unacked || f->next <= f->una + SIM_UNACKED)) {
+	while (sim_may_produce(s, f)) {
 		u32 seq = f->next++;
 		struct ecn_packet pkt = sim_packet(s, seq);
 
-		if (s->cfg.stock || (!pkt.asks && ecn_lane_pass(&f->lane, pkt.psn))) {
+		if (s->cfg.stock || ecn_lane_pass(&f->lane, pkt.psn, pkt.asks)) {
 			sim_transmit(s, i, seq, pkt.asks);
 			continue;
 		}
@@ -193,9 +246,76 @@ static void sim_produce(struct sim *s, int i)
 			f->head = seq;
 		sim_drain(s, i, f->held > 1);
 	}
-	if (!s->cfg.unacked && !f->timer_set) {
-		f->timer_set = true;
-		sim_post(s, f->timeout_at, SIM_TIMEOUT, (struct sim_event){ .flow = i });
+	if (!s->cfg.unacked)
+		sim_start_timer(s, i);
+}
+
+/* The receiver asks for as many READs as rxe would. */
+static void sim_request(struct sim *s, int i)
+{
+	struct sim_flow *f = &s->flows[i];
+
+	while (f->requested <= f->expected + SIM_UNACKED && f->requested < sim_posted(s, f->expected)) {
+		ecn_reads_request(&f->reads, sim_packet(s, f->requested).psn);
+		sim_post(s, s->now + (u64)(s->cfg.rtt_us * 1e3), SIM_REQUEST,
+			 (struct sim_event){ .flow = i, .seq = f->requested });
+		f->requested += s->cfg.message - f->requested % s->cfg.message;
+	}
+	sim_start_timer(s, i);
+}
+
+static void sim_retry(struct sim *s, int i)
+{
+	struct sim_flow *f = &s->flows[i];
+
+	f->dead = f->retries++ == SIM_RETRIES;
+	s->most_retries = max(s->most_retries, f->retries);
+	f->retrying = true;
+	if (s->cfg.read) {
+		f->requested = f->expected;
+		sim_request(s, i);
+	} else {
+		f->next = f->una;
+	}
+}
+
+static void sim_timeout(struct sim *s, int i)
+{
+	struct sim_flow *f = &s->flows[i];
+
+	f->timer_set = false;
+	if (s->now >= f->timeout_at) {
+		sim_put_off_timeout(s, f);
+		if (s->cfg.read || f->next > f->una)
+			sim_retry(s, i);
+	}
+	sim_start_timer(s, i);
+}
+
+static void sim_receive_read(struct sim *s, const struct sim_event *ev)
+{
+	struct sim_flow *f = &s->flows[ev->flow];
+	u32 missing = f->reads.next, size = s->cfg.message;
+	enum ecn_read_verdict verdict = ECN_READ_PASS;
+	struct ecn_read_data data = {
+		.psn = sim_packet(s, ev->seq).psn,
+		.first = ev->seq % size == 0,
+		.last = ev->seq % size == size - 1,
+	};
+
+	if (!s->cfg.bare && !s->cfg.stock && !ecn_reads_follow(&f->reads, &data))
+		verdict = ecn_reads_judge(&f->reads, &data, &missing, s->now);
+	if (verdict == ECN_READ_DROP || f->dead)
+		return;
+	sim_put_off_timeout(s, f);
+	if (verdict == ECN_READ_PASS && ev->seq == f->expected) {
+		f->expected++;
+		f->delivered += s->now >= s->warm;
+		f->retries = 0;
+		f->retrying = false;
+		sim_request(s, ev->flow);
+	} else if (!f->retrying && (verdict == ECN_READ_NAK || ev->seq / size > f->expected / size)) {
+		sim_retry(s, ev->flow);
 	}
 }
 
@@ -223,11 +343,13 @@ static void sim_receive(struct sim *s, struct sim_event ev)
 	u64 back = s->now + (u64)(s->cfg.rtt_us * 1e3);
 	struct sim_flow *f = &s->flows[ev.flow];
 
-	if (ev.marked && (double)(s->now - f->cnp_at) >= s->cfg.cnp_gap_us * 1e3) {
+	if (ev.marked && !s->cfg.bare && (double)(s->now - f->cnp_at) >= s->cfg.cnp_gap_us * 1e3) {
 		f->cnp_at = s->now;
 		sim_post(s, back, SIM_CNP, ev);
 	}
-	if (s->cfg.unacked || ev.seq == f->expected) {
+	if (s->cfg.read) {
+		sim_receive_read(s, &ev);
+	} else if (s->cfg.unacked || ev.seq == f->expected) {
 		f->expected++;
 		f->nak_sent = false;
 		f->delivered += s->now >= s->warm;
@@ -243,44 +365,36 @@ static void sim_receive(struct sim *s, struct sim_event ev)
 	}
 }
 
-static void sim_retry(struct sim_flow *f)
+static void sim_tell_lane(struct sim *s, struct sim_flow *f, const struct sim_event *ev)
 {
-	f->dead = f->retries++ == SIM_RETRIES;
-	f->retrying = true;
-	f->next = f->una;
-}
+	u32 psn = sim_packet(s, ev->seq).psn;
 
-static void sim_timeout(struct sim *s, struct sim_flow *f)
-{
-	f->timer_set = false;
-	if (s->now < f->timeout_at)
-		return;
-	f->timeout_at = s->now + SIM_TIMEOUT_NS;
-	if (f->next > f->una)
-		sim_retry(f);
+	if (ev->what != SIM_PACE)
+		ecn_lane_set_timeout(&f->lane, 14, SIM_RETRIES);
+	ecn_lane_open(&f->lane, s->now);
+	if (ev->what == SIM_CNP) {
+		ecn_lane_notify(&f->lane, s->now);
+	} else if (ev->what == SIM_ACK && ecn_lane_expects(&f->lane, psn)) {
+		ecn_lane_ack(&f->lane, psn, s->now);
+	} else if (ev->what == SIM_NAK && ecn_lane_expects(&f->lane, psn)) {
+		ecn_lane_nak(&f->lane, psn, true, s->now);
+		f->held = 0;
+	}
+	sim_drain(s, ev->flow, true);
 }
 
 static void sim_answer(struct sim *s, struct sim_flow *f, const struct sim_event *ev)
 {
-	u32 psn = sim_packet(s, ev->seq).psn;
-	bool known = ecn_lane_expects(&f->lane, psn);
-
-	f->timeout_at = s->now + SIM_TIMEOUT_NS;
-	if (ev->what == SIM_ACK) {
-		if (known)
-			ecn_lane_ack(&f->lane, psn, s->now);
-		f->una = max(f->una, min(ev->seq + 1, f->next));
+	sim_put_off_timeout(s, f);
+	if (ev->what == SIM_NAK) {
+		f->una = max(f->una, min(ev->seq, f->next));
+		if (!f->retrying && f->next > f->una)
+			sim_retry(s, ev->flow);
+	} else if (ev->seq >= f->una && f->next > f->una) {
+		f->una = min(ev->seq + 1, f->next);
 		f->retries = 0;
 		f->retrying = false;
-		return;
 	}
-	if (known) {
-		ecn_lane_nak(&f->lane, psn, true, s->now);
-		f->held = 0;
-	}
-	f->una = max(f->una, min(ev->seq, f->next));
-	if (!f->retrying)
-		sim_retry(f);
 }
 
 static void sim_sender(struct sim *s, const struct sim_event *ev)
@@ -290,25 +404,28 @@ static void sim_sender(struct sim *s, const struct sim_event *ev)
 	if (f->dead)
 		return;
 	if (ev->what == SIM_START) {
-		f->timeout_at = s->now + SIM_TIMEOUT_NS;
+		sim_put_off_timeout(s, f);
+		if (s->cfg.read)
+			sim_request(s, ev->flow);
 	} else if (ev->what == SIM_LEFT) {
 		f->in_card--;
 	} else if (ev->what == SIM_TIMEOUT) {
-		sim_timeout(s, f);
+		sim_timeout(s, ev->flow);
+	} else if (ev->what == SIM_REQUEST) {
+		f->next = ev->seq;
+		f->granted = (ev->seq / s->cfg.message + 1) * s->cfg.message;
 	} else {
-		ecn_lane_open(&f->lane, s->now);
-		if (ev->what == SIM_CNP)
-			ecn_lane_notify(&f->lane, s->now);
-		else if (ev->what != SIM_PACE)
+		if (ev->what != SIM_ACK || !ecn_lane_hear(&f->lane, sim_packet(s, ev->seq).psn))
+			sim_tell_lane(s, f, ev);
+		if (ev->what == SIM_ACK || ev->what == SIM_NAK)
 			sim_answer(s, f, ev);
-		sim_drain(s, ev->flow, true);
 	}
 	sim_produce(s, ev->flow);
 }
 
 static struct sim_result sim_report(const struct sim *s)
 {
-	struct sim_result r = { .early_drops = s->early_drops };
+	struct sim_result r = { .early_drops = s->early_drops, .most_retries = s->most_retries };
 	double sum = 0, squares = 0;
 
 	for (int i = 0; i < s->cfg.flows; i++) {
@@ -333,17 +450,24 @@ static struct sim_result sim_run(struct sim_config cfg)
 		.cfg = cfg,
 		.knobs = ECN_KNOBS(ECN_KNOB_PRESET),
 		.flows = calloc(cfg.flows, sizeof(*s.flows)),
+		.card_free = calloc(cfg.flows, sizeof(*s.card_free)),
 		.packet_ns = (u64)((cfg.mtu + SIM_HEADERS) * 8e3 / cfg.mbps),
 		.warm = NSEC_PER_SEC + (u64)(cfg.warm_ms * 1e6),
-		.seed = { 1, 2, 3 },
+		.seed = { 1, 2, 3 + cfg.seed },
 	};
 	struct sim_result result;
 
-	if (!s.flows)
+	if (!s.flows || !s.card_free)
 		abort();
+	s.cfg.unacked |= cfg.read;
+	s.cfg.hosts = cfg.hosts ?: cfg.flows;
+	s.cfg.message = cfg.message ?: SIM_MESSAGE;
+	s.cfg.depth = cfg.depth ?: SIM_UNACKED;
 	s.knobs.line_rate = (u32)cfg.mbps;
 	for (int i = 0; i < cfg.flows; i++) {
 		ecn_lane_init(&s.flows[i].lane, &s.knobs);
+		s.flows[i].lane.random = nrand48(s.seed);
+		s.flows[i].reads.patience = (SIM_TICKS + 2) * SIM_TICK_NS;
 		s.flows[i].law = i < cfg.flows - cfg.dcqcn_flows ? ecn_law_auto : ecn_law_dcqcn;
 		sim_post(&s, NSEC_PER_SEC + (u64)(i * cfg.stagger_ms * 1e6), SIM_START,
 			 (struct sim_event){ .flow = i });
@@ -361,6 +485,7 @@ static struct sim_result sim_run(struct sim_config cfg)
 	}
 	result = sim_report(&s);
 	free(s.flows);
+	free(s.card_free);
 	free(s.heap);
 	return result;
 }

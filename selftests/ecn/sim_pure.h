@@ -36,9 +36,9 @@ static inline u64 div_u64(u64 dividend, u32 divisor)
 	return dividend / divisor;
 }
 
-static inline unsigned long int_sqrt(unsigned long x)
+static inline u64 div64_u64(u64 dividend, u64 divisor)
 {
-	return (unsigned long)sqrt((double)x);
+	return dividend / divisor;
 }
 
 static inline s32 sign_extend32(u32 value, int sign_bit)

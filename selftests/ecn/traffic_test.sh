@@ -9,17 +9,29 @@ vlans() {
 	local i
 
 	modprobe 8021q || return
+	# The switch's MTU rules out IPv6, whose first packets it would drop as not ECN-capable.
 	for i in 0 1 2 3 4; do
 		{
 			echo "link add link e$i name v$i up type vlan id 5"
 			bed_route "$i" "v$i" 5
 		} | ip -batch - && ip -n sw -batch - <<-END || return
-			link add link p$i name v$i up type vlan id 5
+			link add link p$i name v$i mtu 1200 up type vlan id 5
 			addr add 10.5.$i.2/24 dev v$i
 			neigh add 10.5.$i.1 lladdr $(bed_mac 0 "$i") dev v$i
 		END
 	done
 	controlled --address 10.5.
+}
+
+# Left to itself, rxe would wait for the rest of the READ and then for a timeout, at each loss.
+long_read_survives_loss() {
+	bed_link && tc -n sw -batch - <<-END || return
+		qdisc add dev p1 ingress
+		filter add dev p1 ingress matchall action pass random determ drop 100
+	END
+	incast --senders 1 --op read --size 262144 --depth 1 --verify --retries 6 --warm 0 \
+		--duration 0.1 && tc -n sw qdisc del dev p1 ingress &&
+		holds "mbps > 15 && !dead && !corrupt" && (($(counter rxe1 rp_losses) > 1))
 }
 
 check "the testbed comes up" eval 'bed_up 4 && bed_link'
@@ -29,5 +41,6 @@ check "status says working" gives 0 'rxe1 .*: working' hwtell ecn status rxe1
 check "SEND over IPv6 is controlled" controlled --op send --address fd00
 check "READ is controlled" controlled --op read
 check "a VLAN is controlled" vlans
+check_unless_slow "a long READ is asked for again at each loss" long_read_survives_loss
 check "the module unloads" bed_use stock
 finish

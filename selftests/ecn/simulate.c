@@ -3,12 +3,14 @@
 #include "kselftest_harness.h"
 #include "sim.h"
 
-#define SLOW	.mbps = 100, .mtu = 1024, .rtt_us = 150, .buffer_kb = 128, .warm_ms = 1000, \
-		.run_ms = 2000
+#define SLOW_LINK .mbps = 100, .mtu = 1024, .rtt_us = 150, .warm_ms = 1000, .run_ms = 2000
+#define SLOW	SLOW_LINK, .buffer_kb = 128
 #define TEN	.mbps = 1e4, .mtu = 4096, .rtt_us = 30, .buffer_kb = 1024, .mark_kb = 100
 #define HUNDRED	.mbps = 1e5, .mtu = 4096, .rtt_us = 10, .buffer_kb = 4096, .mark_kb = 200
 #define BRIEF	.warm_ms = 60, .run_ms = 40
 #define LONGER	.warm_ms = 600, .run_ms = 200
+#define MANY	.flows = 1000, .hosts = 16, .message = 4
+#define LONG	.read = true, .message = 8192
 #define SETTLED	.warm_ms = 300, .run_ms = 40
 
 static const struct scenario {
@@ -20,7 +22,16 @@ static const struct scenario {
 	{ "100M, 16, one by one", { SLOW, .mark_kb = 16, .flows = 16, .stagger_ms = 40 }, 0.98, 0.98 },
 	{ "100M, 64", { SLOW, .mark_kb = 16, .flows = 64 }, 0.92, 0.96 },
 	{ "100M, 16 by rate", { SLOW, .mark_kb = 16, .flows = 16, .unacked = true }, 0.98, 0.97 },
-	{ "100M, 16, no marks", { SLOW, .flows = 16 }, 0.9, 0.7, 2 },
+	{ "100M, 16, no marks", { SLOW, .flows = 16 }, 0.97, 0.75, 1 },
+	{ "100M, 1000", { SLOW, MANY, .mark_kb = 16, .depth = 2 }, 0.93, 0.6, 6 },
+	{ "100M, 1000, many posted", { SLOW, MANY, .mark_kb = 16 }, 0.8, 0.5, 15 },
+	{ "100M, 1000, shallow",
+	  { SLOW_LINK, MANY, .buffer_kb = 32, .mark_kb = 4, .depth = 2 }, 0.93, 0.6, 8 },
+	{ "100M, 4 long READs", { SLOW, LONG, .mark_kb = 16, .flows = 4 }, 0.98, 0.97 },
+	{ "100M, 4 long READs, no marks", { SLOW, LONG, .flows = 4 }, 0.55, 0.35, 10 },
+	{ "100M, 16 READs, no marks", { SLOW, .read = true, .flows = 16 }, 0.6, 0.7, 8 },
+	{ "100M, 16 READs, bare peer",
+	  { SLOW, .read = true, .bare = true, .flows = 16 }, 0.4, 0.1, 15 },
 	{ "10G, 2", { TEN, BRIEF, .flows = 2 }, 0.97, 0.95 },
 	{ "10G, 64", { TEN, BRIEF, .flows = 64 }, 0.97, 0.95 },
 	{ "10G, 16, CNPs 50 us apart", { TEN, BRIEF, .flows = 16, .cnp_gap_us = 50 }, 0.97, 0.95 },
@@ -56,14 +67,20 @@ TEST(random_loss_costs_no_more_than_without_a_law)
 
 	config.rtt_us = 5000;
 	config.run_ms = 20000;
-	for (int thousandths = 2; thousandths < 20; thousandths *= 3) {
-		double ours;
+	for (int read = 0; read < 2; read++) {
+		for (int thousandths = 2; thousandths < (read ? 10 : 20); thousandths *= 3) {
+			double ours, stock;
 
-		config.loss = thousandths / 1000.0;
-		config.stock = false;
-		ours = sim_run(config).use;
-		config.stock = true;
-		EXPECT_TRUE(ours >= 0.97 * sim_run(config).use);
+			config.read = read;
+			config.loss = thousandths / 1000.0;
+			config.stock = false;
+			ours = sim_run(config).use;
+			config.stock = true;
+			stock = sim_run(config).use;
+			printf("# %s, %.1f%% lost: use %.3f, and %.3f with no law\n",
+			       read ? "READ" : "WRITE", config.loss * 100, ours, stock);
+			EXPECT_TRUE(ours >= 0.97 * stock);
+		}
 	}
 }
 
@@ -72,6 +89,7 @@ TEST(without_a_law_the_link_collapses)
 	struct sim_result r = sim_run((struct sim_config){ SLOW, .flows = 16, .stock = true });
 
 	EXPECT_TRUE(r.use < 0.4);
+	EXPECT_TRUE(sim_run((struct sim_config){ SLOW, MANY, .depth = 2, .stock = true }).dead > 500);
 }
 
 TEST_HARNESS_MAIN
