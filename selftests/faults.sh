@@ -9,12 +9,22 @@ FAULT_ERRORS+='|^perf_event_create_kernel_counter$|^ip_route_output_flow$|^anon_
 FAULT_NULLS='alloc|^get_zeroed_page|^__get_free_pages|kmem_cache_create|^k(mem|str)dup'
 FAULT_NULLS+='|^skb_(clone|copy)$|^__pskb_pull_tail$'
 FAULT_NEVER='(un|de)register|free_|_free$|_free_|^preempt_notifier|^perf_trace_|^is_vmalloc'
-FAULT_NEVER+='|^vmalloc_to|^remap_vmalloc|^kmalloc_(size|caches)'
+FAULT_NEVER+='|^vmalloc_to|^remap_vmalloc|^kmalloc_(size|caches)|^__asan_'
 
 fault_knobs=/sys/module/lab_fault/parameters
 
 fallible_functions() {
 	grep -E "$FAULT_ERRORS|$FAULT_NULLS" "$(modinfo -n "$1").imports" | grep -vE "$FAULT_NEVER"
+}
+
+# fault_probes MODULE: loads lab_fault for it, as one check.
+fault_probes() {
+	local functions
+
+	functions=$(fallible_functions "$1")
+	check "probes on ${functions//$'\n'/ }" modprobe lab_fault target="$1" depth="${FAULT_DEPTH:-4}" \
+		errors="$(grep -E "$FAULT_ERRORS" <<<"$functions" | paste -sd,)" \
+		nulls="$(grep -vE "$FAULT_ERRORS" <<<"$functions" | paste -sd,)"
 }
 
 # fault_try MODULE COMMAND...
@@ -46,12 +56,9 @@ fault_unload() {
 # The load or COMMAND must fail with the call, unless $FAULT_TOLERATED matches the check's name, and
 # both must work at the next try. $FAULT_DEPTH calls from one place get their turn. kmemleak finds leaks.
 fail_each() {
-	local functions status call count=0
+	local status call count=0
 
-	functions=$(fallible_functions "$1")
-	check "probes on ${functions//$'\n'/ }" modprobe lab_fault target="$1" depth="${FAULT_DEPTH:-4}" \
-		errors="$(grep -E "$FAULT_ERRORS" <<<"$functions" | paste -sd,)" \
-		nulls="$(grep -vE "$FAULT_ERRORS" <<<"$functions" | paste -sd,)"
+	fault_probes "$1"
 	while echo 1 >$fault_knobs/armed; do
 		status=0
 		fault_try "$@" >/tmp/fault.log 2>&1 || status=$?
