@@ -171,40 +171,58 @@ static int *step;
 
 CHAIN(calls_null, 6, "xor %eax, %eax; call *%rax");
 
-/* Takes no system call, and lets nothing else onto its CPU. */
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nivcsw;
+}
+
+/* Crashes only if it has kept its CPU since before perf left. */
 static void spin_then_crash(void)
 {
+	long before;
+
 	run_on(1);
 	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 50 }));
+	before = preemptions();
 	POKE(step, 1);
 	while (PEEK(step) == 1)
 		;
-	calls_null(0);
+	if (preemptions() == before)
+		calls_null(0);
 }
 
 CASE(we_recover_without_a_context_switch)
 {
-	int lbr = MUST(START(.flags = LBR_START_CRASHES));
-	const struct lbr_record *crash = NULL;
+	int lbr = MUST(START(.flags = LBR_START_CRASHES)), crashes = 0;
+	bool recovered = false;
 
 	ASSERT_GT(nr_cpus(), 1);
 	run_on(0);
 	step = shared_word();
 	/* A busy host may not run the other CPU in the time that we give it. */
-	for (int wait = 50000; wait < 4000000 && (!crash || !crash->nr); wait *= 4) {
+	for (int try = 1; try <= 6 && !recovered; try++) {
+		const struct lbr_record *crash;
 		pid_t child;
+		int perf;
 
 		POKE(step, 0);
 		child = spawn(lbr, spin_then_crash);
+		perf = MUST(perf_open(-1, 1, USER | ANY, 0));
 		await(step, 1);
-		close(MUST(perf_open(-1, 1, USER | ANY, 0)));
-		usleep(wait);
+		close(perf);
+		usleep(try * 100000);
 		POKE(step, 2);
 		reap(child);
 		crash = next_record(lbr, 0);
-		ASSERT_NE(NULL, crash);
+		crashes += !!crash;
+		recovered = crash && is_chain(crash, 1, calls_null_last, 6);
 	}
-	EXPECT_TRUE(is_chain(crash, 1, calls_null_last, 6));
+	if (!crashes)
+		SKIP(return, "the thread never kept its CPU for long enough");
+	EXPECT_TRUE(recovered);
 }
 
 static long kernel_function(const char *name)
