@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -275,6 +276,20 @@ static inline int ask_target(enum target_command command, long arg)
 static inline bool on_debug_kernel(void)
 {
 	return getenv("HWTELL_SLOW");
+}
+
+/* Without starting modprobe, which takes longer than the load. */
+static inline int load_quickly(void)
+{
+	struct utsname system;
+	static int file;
+	char path[128];
+
+	uname(&system);
+	snprintf(path, sizeof(path), "/lib/modules/%s/updates/lbr_mod.ko", system.release);
+	if (!file)
+		file = MUST(open(path, O_RDONLY | O_CLOEXEC));
+	return (int)syscall(SYS_finit_module, file, "", 0);
 }
 
 /* A child that was killed with its parent may not have closed the device yet. */

@@ -9,19 +9,8 @@
 # One place registers all five of the scheduler's and the signals' tracepoints.
 FAULT_DEPTH=${FAULT_DEPTH:-5}
 
-jobs=(session crash recorder oops kprobe return)
-
-# A job in which no call was left to fail is not done again.
-work() {
-	while ((${#jobs[@]})); do
-		"$HWTELL_BIN/selftests/lbr/exercise" "${jobs[0]}" || return
-		[[ $(<$fault_knobs/armed) == Y ]] || return 0
-		echo N >/sys/module/lbr_mod/parameters/oops
-		jobs=("${jobs[@]:1}")
-	done
-}
-
 modprobe lbr_target
-fail_each lbr_mod work
-rmmod lbr_target
+fault_probes lbr_mod
+check "each call fails, and the next try works" "$HWTELL_BIN/selftests/lbr/starver"
+check "the modules unload" rmmod lab_fault lbr_target
 finish

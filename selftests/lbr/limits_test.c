@@ -13,6 +13,7 @@
 
 #define CGROUPS		"/tmp/lbr-cgroups"
 #define CAP		"512M"
+#define CHARGE_STEP	(256 << 10)
 #define BATCH		250
 #define STACK_SIZE	4096
 
@@ -39,7 +40,7 @@ static void leave_cgroup(void)
 	MUST(write_file(CGROUPS "/cgroup.procs", "0"));
 }
 
-/* Unlike memory.stat it is never stale, but it moves in steps of up to 256 KiB a CPU. */
+/* Unlike memory.stat it is never stale, but it moves in steps of CHARGE_STEP on each CPU. */
 static long charged(void)
 {
 	return strtol(read_file(cgroup_file("memory.current")), NULL, 10);
@@ -73,7 +74,7 @@ CASE(sessions_are_limited_for_each_user)
 	enter_cgroup(CAP);
 	before = charged();
 	EXPECT_EQ(LBR_MAX_SESSIONS, fill_account());
-	EXPECT_GT(grown_since(before), LBR_MAX_SESSIONS * 512);
+	EXPECT_GT(grown_since(before), LBR_MAX_SESSIONS * 1024 - 2 * CHARGE_STEP);
 
 	/* Neither those nor a user's own keep another user out. */
 	MUST(setgroups(1, &(gid_t){ WHO_GROUP_ID }));
@@ -248,8 +249,8 @@ CASE(threads_cost_the_same_each)
 	many = cost_of_following(threads);
 	EXPECT_LT(many.attach, few.attach * 13 / 10);
 	EXPECT_LT(many.close, few.close * 13 / 10);
-	EXPECT_GT(many.bytes, 1000);
-	EXPECT_LT(many.bytes, 3000);
+	EXPECT_GT(many.bytes, 1500 - CHARGE_STEP / threads);
+	EXPECT_LT(many.bytes, 2500 + CHARGE_STEP / threads);
 }
 
 CASE(a_long_stream_loses_nothing_and_costs_the_same)

@@ -4,7 +4,6 @@
  * kernel's own checks do most of the judging. LBR_CYCLES sets how often the module is loaded.
  */
 #include <pthread.h>
-#include <sys/utsname.h>
 
 #include "../fuzz.h"
 #include "cases.h"
@@ -241,14 +240,9 @@ static void use_while_loaded(void)
 
 CASE(loads_and_unloads_under_work)
 {
-	int cycles = (int)fuzz_setting("LBR_CYCLES", 5), refusals = 0, file;
-	struct utsname system;
-	char path[128];
+	int cycles = (int)fuzz_setting("LBR_CYCLES", 5), refusals = 0;
 	pid_t users[2];
 
-	uname(&system);
-	snprintf(path, sizeof(path), "/lib/modules/%s/updates/lbr_mod.ko", system.release);
-	file = MUST(open(path, O_RDONLY));
 	wanted = shared_word();
 	begin_work(50000);
 	for (int i = 0; i < 2; i++)
@@ -261,7 +255,7 @@ CASE(loads_and_unloads_under_work)
 			usleep(5000);
 		}
 		/* perf may have every CPU that is online. */
-		while (syscall(SYS_finit_module, file, "", 0)) {
+		while (load_quickly()) {
 			ASSERT_EQ(ENODEV, errno);
 			usleep(50000);
 		}
