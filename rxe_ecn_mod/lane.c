@@ -272,8 +272,7 @@ static void back_off(struct ecn_lane *lane, u64 now)
 		lane->due = now + part_of(lane, ecn_lane_retry_time(lane));
 	} else if (rate_gap(lane) > gap) {
 		/* Let the queues drain of what went faster than the new rate. */
-		wait = min_t(u64, wasted * (rate_gap(lane) - gap),
-			     wasted > MAX_LAG ? ECN_SILENCE_NS : ecn_lane_retry_time(lane));
+		wait = min_t(u64, wasted * (rate_gap(lane) - gap), ecn_lane_retry_time(lane));
 		lane->due = now + wait - part_of(lane, min(wait / 2, 8 * rate_gap(lane)));
 	}
 }

@@ -33,7 +33,7 @@
 /* Where losses are the only signal, a rate grows by e in this many packets, and in this time. */
 #define BLIND_PACKETS	1024
 #define BLIND_NS	(1 * NSEC_PER_SEC)
-/* More packets than this, sent in vain, were waiting in the host and not in a switch. */
+/* When more packets than this were sent in vain, news of the loss came very late. */
 #define RUNAWAY		256
 
 static u32 add_capped(u32 a, u32 b)
