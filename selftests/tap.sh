@@ -2,19 +2,19 @@
 # shellcheck shell=bash
 # TAP for tests in shell.
 
-tap_count=0 tap_failed=0
+# On a debug kernel, starting a program takes seconds, so check starts none.
+tap_count=0 tap_failed=0 tap_files=$(mktemp -d)
 echo "TAP version 13"
 
 # check NAME COMMAND...: passes if the command does. Its output becomes diagnostics.
 # It runs in this shell, so what it sets lasts.
 check() {
-	local tap_name=$1 tap_output tap_result=ok
+	local tap_name=$1 tap_output=$tap_files/$tap_count tap_result=ok tap_lines
 
 	shift
-	tap_output=$(mktemp)
 	"$@" >"$tap_output" 2>&1 || tap_result="not ok" tap_failed=1
-	awk '{ print "# " $0 }' "$tap_output"
-	rm -f "$tap_output"
+	mapfile -t tap_lines <"$tap_output"
+	((${#tap_lines[@]} == 0)) || printf '# %s\n' "${tap_lines[@]}"
 	echo "$tap_result $((++tap_count)) $tap_name"
 }
 
@@ -33,6 +33,7 @@ gives() {
 }
 
 finish() {
+	rm -rf "$tap_files"
 	echo "1..$tap_count"
 	exit "$tap_failed"
 }
