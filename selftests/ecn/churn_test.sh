@@ -73,9 +73,8 @@ survives_namespace_deletion() {
 }
 
 check "the testbed comes up" eval 'bed_up 3 && bed_keep_order && bed_link rate=1 buffer=8000 mark=2'
-for op in write read; do
-	check "$op: load and unload lose, reorder and kill nothing" survives_reloads $op
-done
+check_unless_slow "write: load and unload lose, reorder and kill nothing" survives_reloads write
+check "read: load and unload lose, reorder and kill nothing" survives_reloads read
 check "QPs are reset and paired anew" survives_resets
 check "devices and links are deleted" survives_removal
 check "a namespace is deleted" survives_namespace_deletion

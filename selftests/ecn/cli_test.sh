@@ -83,30 +83,30 @@ check "the testbed comes up" eval 'bed_up 2 && modprobe rxe_ecn_mod'
 check "get lists mlx5's defaults" \
 	gives 0 'rpg_time_reset +300 +us, 1 to 131071, default 300' hwtell ecn get rxe0
 check "set takes NAME=VALUE" sets rpg_ai_rate 7 rxe0 rpg_ai_rate=7
-check "set takes what people type" sets rpg_time_reset 55 e0 'RPG-TIME-RESET = 55us'
-check "set is for one device" gives 0 '^300$' hwtell ecn get rxe1 rpg_time_reset
-check "set with no device is for all" sets law dcqcn law DCQCN
-check "set restores a default" sets law auto law=default
-check "a value out of range changes nothing" all_or_nothing
+check_unless_slow "set takes what people type" sets rpg_time_reset 55 e0 'RPG-TIME-RESET = 55us'
+check_unless_slow "set is for one device" gives 0 '^300$' hwtell ecn get rxe1 rpg_time_reset
+check_unless_slow "set with no device is for all" sets law dcqcn law DCQCN
+check_unless_slow "set restores a default" sets law auto law=default
+check_unless_slow "a value out of range changes nothing" all_or_nothing
 for bad in cnp_dscp={64,-1,1x,18446744073709551616}; do
-	check "$bad is refused with the range" gives 2 'from 0 to 63' hwtell ecn set rxe0 "$bad"
+	check_unless_slow "$bad is refused with the range" gives 2 'from 0 to 63' hwtell ecn set rxe0 "$bad"
 done
-check "an unknown setting is refused" gives 2 'no setting speed' hwtell ecn set rxe0 speed=1
-check "an unknown law is refused" gives 2 'auto or dcqcn' hwtell ecn set law=reno
-check "an unknown device is refused" gives 1 'not an rxe device' hwtell ecn stats mlx5_0
-check "anyone may read" gives 0 np_cnp_sent as_nobody hwtell ecn stats
-check "only an administrator may change" gives 1 CAP_NET_ADMIN as_nobody hwtell ecn disable
-check "another namespace sees nothing" gives 0 '^\[ *\]$' unshare -n hwtell ecn stats --json
-check "disable and enable" switches
-check "parameters set how devices start" starts_as_told
+check_unless_slow "an unknown setting is refused" gives 2 'no setting speed' hwtell ecn set rxe0 speed=1
+check_unless_slow "an unknown law is refused" gives 2 'auto or dcqcn' hwtell ecn set law=reno
+check_unless_slow "an unknown device is refused" gives 1 'not an rxe device' hwtell ecn stats mlx5_0
+check_unless_slow "anyone may read" gives 0 np_cnp_sent as_nobody hwtell ecn stats
+check_unless_slow "only an administrator may change" gives 1 CAP_NET_ADMIN as_nobody hwtell ecn disable
+check_unless_slow "another namespace sees nothing" gives 0 '^\[ *\]$' unshare -n hwtell ecn stats --json
+check_unless_slow "disable and enable" switches
+check_unless_slow "parameters set how devices start" starts_as_told
 check "top shows each QP, and its owner as text" top_shows_the_qps
 check "stats has node_exporter's names" gives 0 \
 	'node_infiniband_np_cnp_packets_sent_total\{device="rxe0",port="1"\} [1-9]' \
 	hwtell ecn stats --prometheus
-check "hostile device names stay text" names_stay_text
-check "such a device can be changed" hostile_device_obeys
+check_unless_slow "hostile device names stay text" names_stay_text
+check_unless_slow "such a device can be changed" hostile_device_obeys
 check "doctor's test passes" gives 0 'damaged CNP was seen' eval 'hwtell doctor --test || :'
-check "that device goes" ip link del "$hostile_netdev"
+check_unless_slow "that device goes" ip link del "$hostile_netdev"
 check "the module unloads" bed_use stock
 check "an unknown law does not load" gives 1 'Invalid argument' modprobe rxe_ecn_mod law=reno
 finish

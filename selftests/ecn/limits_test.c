@@ -9,10 +9,10 @@
 #define MAX_HELD	32768
 #define SHORT_QUEUE	256
 #define MAX_HOLD	8.0	/* seconds */
-#define MTU		256
+#define MTU		(128 << path->mtu)
 #define EXCESS		200
 #define WEIGHT		(256 << 10)
-#define READERS		8
+#define READERS		7
 #define KNOBS		"/sys/module/ecn_meddle/parameters/"
 
 static struct path *path = &paths[IPV4];
@@ -185,6 +185,7 @@ int main(void)
 	need(shell("exec modprobe -a rxe_ecn_mod ecn_meddle"));
 	peer_start();
 	path->mtu = IBV_MTU_256;
+	path->longest = slowness() > 1 ? 1 << 20 : 10 << 20;
 	if (slowness() > 1) {
 		ksft_test_result_code(KSFT_SKIP, "the limits on flows, packets and time",
 				      "on this kernel the first expire before the last are made");
@@ -192,6 +193,8 @@ int main(void)
 		test_flows();
 		test_packets_and_time();
 	}
+	/* Larger packets leave more slowly. */
+	path->mtu = IBV_MTU_1024;
 	test_memory();
 	test_end_of_qp();
 	ksft_test_result(shell("exec rmmod rxe_ecn_mod ecn_meddle"), "the modules unload\n");

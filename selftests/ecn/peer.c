@@ -82,12 +82,12 @@ void peer_start(void)
 	need(!setsockopt(wire, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)));
 }
 
-struct ibv_mr *path_memory(struct path *path)
+static struct ibv_mr *path_memory(struct path *path)
 {
-	static char buffer[BUFFER_BYTES];
+	size_t bytes = path->longest ?: 128 << 10;
 
 	if (!path->mr)
-		path->mr = ibv_reg_mr(path->host.pd, buffer, sizeof(buffer),
+		path->mr = ibv_reg_mr(path->host.pd, must(calloc(1, bytes)), bytes,
 				      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ);
 	need(path->mr);
 	return path->mr;

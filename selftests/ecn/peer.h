@@ -17,7 +17,6 @@
 #define DEVICE		"rxe18"
 #define CLASS		0x68	/* of the QPs: a DSCP, and no ECN */
 #define MAX_PACKET	1500
-#define BUFFER_BYTES	(10 << 20)
 
 enum { SEND_ONLY = 0x04, WRITE_ONLY = 0x0a, READ_REQUEST = 0x0c, ACK = 0x11, UD_SEND = 0x64 };
 enum { CNP = 0x81 };
@@ -28,8 +27,9 @@ struct path {
 	const char *name, *local_text, *peer_text;
 	struct in6_addr local, peer;
 	enum ibv_mtu mtu;	/* or 0 for the link's */
+	size_t longest;		/* message, or 0 for 128 KB */
 	struct host host;
-	struct ibv_mr *mr;	/* of BUFFER_BYTES, once path_memory() has been called */
+	struct ibv_mr *mr;
 };
 
 struct connection {
@@ -64,7 +64,6 @@ bool shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 double seconds(void);
 int slowness(void);
 
-struct ibv_mr *path_memory(struct path *path);
 struct connection connection_open(struct path *path, enum ibv_qp_type type);
 /* Resets the QP, and connects it to a QP of the peer that none has had before. */
 void connection_renew(struct connection *c);

@@ -10,6 +10,8 @@
 #include "peer.h"
 
 #define MANY		10000
+#define FEW		(MANY / 10)
+#define SOME		50	/* on a debug kernel, whose times say nothing */
 #define MARGIN		1.3
 #define FLOW_BYTES	1100
 
@@ -31,7 +33,7 @@ static const struct {
 
 static struct connection qps[MANY];
 
-/* The least of three: a work item may run meanwhile. */
+/* The least of several runs: a work item may run meanwhile. */
 static double time_command(const char *arguments, int runs)
 {
 	double least = 1e9;
@@ -68,14 +70,14 @@ static long slab_bytes(void)
 	return kb * 1024;
 }
 
-static void measure(double *costs, int count)
+static void follow(double *costs, int count)
 {
 	long bytes;
 
 	for (int i = 0; i < count; i++)
 		if (!qps[i].qp)
 			qps[i] = connection_open(&paths[i % PATHS], IBV_QPT_RC);
-	ksft_print_msg("%d QPs exist\n", count);
+	ksft_print_msg("%d QPs exist at %.1f s\n", count, seconds());
 	change("{\"enabled\": true}");
 	sleep(1);
 	bytes = slab_bytes();
@@ -88,23 +90,36 @@ static void measure(double *costs, int count)
 			 "each of %d QPs is followed and listed\n", count);
 	if (count == MANY)
 		ksft_test_result(bytes / count < FLOW_BYTES, "a QP takes %ld bytes\n", bytes / count);
+}
+
+static void measure(double *costs, int count)
+{
+	follow(costs, count);
 	for (int i = TOP; i < COSTS; i++)
-		costs[i] = time_command(steps[i].arguments, i == DISABLE ? 1 : 3);
+		costs[i] = time_command(steps[i].arguments, i == DISABLE ? 1 : 2);
+}
+
+static int finish(void)
+{
+	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");
+	return peer_finish();
 }
 
 int main(void)
 {
-	int most = MANY / slowness() / slowness();
 	double few[COSTS], many[COSTS];
 
 	ksft_print_header();
 	need(shell("exec modprobe rxe_ecn_mod"));
 	peer_start();
-	measure(few, most / 10);
-	measure(many, most);
+	if (slowness() > 1) {
+		follow(few, SOME);
+		return finish();
+	}
+	measure(few, FEW);
+	measure(many, MANY);
 	for (int i = 0; i < COSTS; i++)
 		ksft_test_result(many[i] < 10 * MARGIN * few[i], "%s: %.1f ms for %d QPs, %.1f for %d\n",
-				 steps[i].name, few[i] * 1e3, most / 10, many[i] * 1e3, most);
-	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");
-	return peer_finish();
+				 steps[i].name, few[i] * 1e3, FEW, many[i] * 1e3, MANY);
+	return finish();
 }

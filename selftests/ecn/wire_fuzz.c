@@ -47,6 +47,16 @@ static void check_changes(u8 *ip, size_t len, bool v6)
 	assert(!sum_was_right || has_ipv4_sum(ip));
 }
 
+static void check_nak(u8 *ip, size_t len, bool v6)
+{
+	const struct roce_hdr *hdr = roce_hdr(ip, v6);
+	u32 psn = len * 0x10101 & 0xffffff;
+
+	if (roce_is_intact(ip, len) && roce_make_nak(ip, psn))
+		assert(has_right_icrc(ip, (int)len) && roce_psn(hdr) == psn &&
+		       hdr->opcode == ROCE_ACK && hdr->rest[0] == ROCE_SYNDROME_SEQUENCE);
+}
+
 static void mend(u8 *ip, size_t len, bool v6)
 {
 	u32 sum;
@@ -93,6 +103,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 		mend(ip, len, v6);
 		check_verdict(ip, len);
 		check_changes(ip, len, v6);
+		check_nak(ip, len, v6);
 	}
 	free(ip);
 	return 0;
