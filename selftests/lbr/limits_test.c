@@ -12,7 +12,7 @@
 #include "cases.h"
 
 #define CGROUPS		"/tmp/lbr-cgroups"
-#define CAP		"512M"
+#define CAP		"768M"
 #define CHARGE_STEP	(256 << 10)
 #define BATCH		250
 #define STACK_SIZE	4096
@@ -212,7 +212,9 @@ static struct cost cost_of_following(int threads)
 	nr_threads = threads;
 	POKE(started, 0);
 	child = spawn(-1, make_threads);
-	await(started, 1);
+	for (; !PEEK(started); usleep(10000))
+		if (waitpid(child, NULL, WNOHANG))
+			errx(1, "cannot make %d threads", threads);
 	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	for (int try = 0; try < 2; try++) {
 		int lbr = MUST(START(.flags = LBR_START_CRASHES));
@@ -244,6 +246,7 @@ CASE(threads_cost_the_same_each)
 		SKIP(return, "LBR_THREADS is not set");
 	enter_cgroup(CAP);
 	run_on(0);
+	MUST(write_file("/proc/sys/kernel/threads-max", "100000"));
 	started = shared_word();
 	few = cost_of_following(threads / 10);
 	many = cost_of_following(threads);
