@@ -101,7 +101,9 @@ static int divert(struct kprobe *probe, struct pt_regs *regs)
 	unsigned long flags;
 	bool fail;
 
-	raw_spin_lock_irqsave(&lock, flags);
+	/* To lockdep an int3 is an NMI, but this one cannot strike under the lock. */
+	while (!raw_spin_trylock_irqsave(&lock, flags))
+		cpu_relax();
 	fail = has_its_turn(probe->symbol_name, caller);
 	raw_spin_unlock_irqrestore(&lock, flags);
 	if (fail)
