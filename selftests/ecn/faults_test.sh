@@ -5,8 +5,8 @@
 . "${0%/*}/../tap.sh"
 . "${0%/*}/../faults.sh"
 
-# Every function of the module that runs for a packet
-FAULT_TOLERATED=' from (ecn_flow_add|insert|ecn_signal_|send_cnp|route_to_peer|query|read_connection|ecn_sort_|receive|is_sound|ecn_egress_send)'
+# The calls that are made for a packet
+FAULT_TOLERATED=' of (.*skb.*|__xa_alloc|ib_query_qp|ip_route_output_flow) from | from (ecn_flow_add|insert)'
 FAULT_DEPTH=1
 
 # Returns 128 for a lost packet, which no fault excuses.
