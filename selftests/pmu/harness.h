@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include "../who.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Readers beside KVM, which has its own use for PMUSERENR_EL0. Needs virtualization=on. */
 
-#include <sys/sysinfo.h>
-
 #include "harness.h"
 #include "vcpu.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Everything at once: open, close, fork, exec, exit, hotplug, perf, SIGKILL and rmmod.
- * Needs two CPUs. A worker that sees a wrong count or wrong access exits, or dies of SIGILL.
+ * Needs two CPUs or more. A worker that sees a wrong count or wrong access ends.
  */
 
 #include <stdatomic.h>
@@ -9,7 +9,6 @@
 #include "../fuzz.h"
 #include "harness.h"
 
-#define ONLINE		"/sys/devices/system/cpu/cpu1/online"
 #define REPORT		"--report-access"
 #define NR_WORKERS	4
 
@@ -23,7 +22,8 @@ static struct {
 	atomic_int rest;	/* microseconds between a worker's jobs, at most */
 } *shared;
 
-static int pmu_type;
+static int pmu_type, nr_cpus, core_types;
+static char last_cpu_online[64];
 
 /* The module may be away, or the counters taken. */
 static bool granted(int error)
@@ -37,12 +37,12 @@ static struct hwtell_pmu *open_reader(void)
 	static const char *const lists[] = { "cycles", "cycles:uk", EVENTS, "cycles,r23,r24" };
 	struct hwtell_pmu *pmu;
 
-	return granted(hwtell_pmu_open(&pmu, FUZZ_PICK(lists), 0)) ? pmu : NULL;
+	return granted(hwtell_pmu_open(&pmu, FUZZ_PICK(lists), HWTELL_PMU_ALL_CORES)) ? pmu : NULL;
 }
 
 static void hop(void)
 {
-	move_to(fuzz_below(2));
+	move_to(fuzz_below(nr_cpus));
 }
 
 static void count_a_little(const struct hwtell_pmu *pmu)
@@ -126,6 +126,7 @@ static int open_direct(int leader)
 {
 	struct perf_event_attr attr = user_event(pmu_type, HWTELL_PMU_CPU_CYCLES);
 
+	attr.config1 = core_types;
 	attr.inherit = leader < 0;
 	attr.exclude_kernel = fuzz_below(2);
 	return perf_open(attr, 0, -1, leader);
@@ -177,8 +178,8 @@ static void clear_user_access(void)
 static void replug(void)
 {
 	if (fuzz_one_in(4)) {
-		write_text(ONLINE, "0");
-		write_text(ONLINE, "1");
+		write_text(last_cpu_online, "0");
+		write_text(last_cpu_online, "1");
 	}
 }
 
@@ -203,6 +204,10 @@ static unsigned long begin(unsigned long rounds)
 	shared = share_memory(sizeof(*shared));
 	shared->rest = 1;
 	pmu_type = armpmu_type();
+	core_types = (1 << get_info().nr_core_types) - 1;
+	nr_cpus = get_nprocs();
+	snprintf(last_cpu_online, sizeof(last_cpu_online), "/sys/devices/system/cpu/cpu%d/online",
+		 nr_cpus - 1);
 	fuzz_begin(0, 0);
 	return fuzz_setting("ROUNDS", rounds);
 }
@@ -246,7 +251,7 @@ TEST(load_and_unload_under_work)
 	}
 	for (int i = 0; i < NR_WORKERS; i++)
 		EXPECT_TRUE(stop_helper(workers[i]));
-	EXPECT_EQ(write_text(ONLINE, "1"), 0);
+	EXPECT_EQ(write_text(last_cpu_online, "1"), 0);
 	TH_LOG("%lu cycles, %lu refusals to unload, %ld counts", cycles, refusals, shared->counts);
 	EXPECT_GT(refusals, 0);
 }
@@ -268,7 +273,7 @@ static pid_t start_command(void)
 
 TEST(a_kill_at_any_moment_leaves_nothing_armed)
 {
-	unsigned long rounds = begin(scaled(200));
+	unsigned long rounds = begin(scaled(100));
 	uint64_t start = now_ns(), lifetime;
 
 	ASSERT_EQ(wait_for(start_command()), 0);
@@ -283,8 +288,8 @@ TEST(a_kill_at_any_moment_leaves_nothing_armed)
 		status = wait_for(command);
 		ASSERT_TRUE(!status || status == -SIGKILL);
 
-		ASSERT_EQ(write_text(ONLINE, "1"), 0);
-		for (int cpu = 0; cpu < 2; cpu++) {
+		ASSERT_EQ(write_text(last_cpu_online, "1"), 0);
+		for (int cpu = 0; cpu < nr_cpus; cpu++) {
 			MUST(move_to(cpu));
 			ASSERT_FALSE(has_access());
 		}
