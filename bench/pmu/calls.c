@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Prints the elapsed time of each library call and command, waits included: the least of a few
- * tries. Run it with armpmu_mod loaded and --icount, where an instruction takes a nanosecond.
+ * Prints the time of each library call, waits included, and of each command. Run it with
+ * armpmu_mod loaded and --icount, where an instruction takes a nanosecond.
  */
 
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "../../selftests/pmu/common.h"
 
@@ -63,18 +64,30 @@ static void bench(unsigned int runs)
 		errx(1, "the benchmark failed");
 }
 
-static void run(const char *command)
+static long children_us(void)
 {
-	if (system(command))
-		errx(1, "%s failed", command);
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_CHILDREN, &usage));
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec +
+	       usage.ru_stime.tv_usec;
 }
 
+/* In CPU time, since a command waits for the host's files. The second run is the one shown. */
 static void time_command(const char *command)
 {
 	char line[80];
+	long before = 0;
 
 	snprintf(line, sizeof(line), "exec %s >/dev/null", command);
-	TIME(command, 3, settle(), run(line), nothing());
+	for (int run = 0; run < 2; run++) {
+		settle();
+		before = children_us();
+		if (system(line))
+			errx(1, "%s failed", command);
+	}
+	printf("%-40s %10ld   us\n", command, children_us() - before);
+	fflush(stdout);
 }
 
 int main(void)
@@ -88,8 +101,8 @@ int main(void)
 	TIME("bench, 1,000 runs, 1 event", 3, start("instructions"), bench(1000), stop());
 	TIME("bench, 1,000,000 runs, 1 event", 1, start("instructions"), bench(1000000), stop());
 	TIME("bench, 100,000 runs, 6 events", 1, start(SIX), bench(100000), stop());
-	time_command("true");
-	time_command("hwtell pmu run --raw true");
+	time_command("/bin/true");
+	time_command("hwtell pmu run --raw /bin/true");
 	time_command("hwtell pmu info");
 	time_command("hwtell pmu info --json");
 	TIME("start_raw, first", 1, settle(), hwtell_pmu_start_raw(HWTELL_PMU_USER), nothing());

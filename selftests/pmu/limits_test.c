@@ -107,6 +107,7 @@ static long pages_for_hoard(int readers, bool refused)
 	for (int i = 0; i < readers; i++)
 		hoard(1);
 	all_given_back();
+	sleep(1);	/* for RCU to free the threads */
 	return (charged() - before) / getpagesize();
 }
 
@@ -222,6 +223,7 @@ static void compare_sizes(struct __test_metadata *_metadata, int (*measure)(int,
 
 	enter_cgroup();
 	ASSERT_EQ(write_text(CGROUP "/memory.max", "600M"), 0);
+	ASSERT_EQ(write_text("/proc/sys/kernel/threads-max", "30000"), 0);
 	MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit) { 2 * MANY, 2 * MANY }));
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(IN_CHILD(measure(sizes[i], &cost[i])), 0);
