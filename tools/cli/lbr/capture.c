@@ -137,7 +137,7 @@ static bool parse_mapping(struct event *event, struct mapping_chunk *chunk, size
 		*strings[i] = next;
 		next += length + 1;
 	}
-	event_add_mapping(event, &mapping);
+	event_add_mapping(event, mapping_find(&mapping));
 	return true;
 }
 

@@ -12,11 +12,10 @@ void event_init(struct event *event, const struct lbr_record *record)
 	memcpy(event->record, record, record->size);
 }
 
-struct mapping *event_add_mapping(struct event *event, const struct mapping *key)
+void event_add_mapping(struct event *event, struct mapping *mapping)
 {
 	event->mappings = array_grow(event->mappings, event->count, sizeof(struct mapping *));
-	event->mappings[event->count] = mapping_find(key);
-	return event->mappings[event->count++];
+	event->mappings[event->count++] = mapping;
 }
 
 void event_free(struct event *event)

@@ -59,7 +59,7 @@ static inline size_t stack_size(const struct lbr_stack *stack)
 
 /* event.c */
 void event_init(struct event *event, const struct lbr_record *record);
-struct mapping *event_add_mapping(struct event *event, const struct mapping *key);
+void event_add_mapping(struct event *event, struct mapping *mapping);
 const struct mapping *event_mapping(const struct event *event, uint64_t address);
 struct place *event_place(const struct event *event, uint64_t address);
 /* An instruction of a program, from its file. */

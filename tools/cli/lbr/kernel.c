@@ -129,7 +129,7 @@ static void add_function_at(struct event *event, uint64_t address)
 	if (!symbol)
 		return;
 	object = find_object(symbol->module);
-	mapping = event_add_mapping(event, &(struct mapping){
+	mapping = mapping_find(&(struct mapping){
 		.start = symbol->start,
 		.end = symbol->start + symbol->size,
 		.offset = symbol->module ? 0 : symbol->start - kallsyms_stext(),
@@ -141,6 +141,7 @@ static void add_function_at(struct event *event, uint64_t address)
 	});
 	if (!mapping->sought)
 		mapping_use_image(mapping, kernel_open_image(mapping, ""));
+	event_add_mapping(event, mapping);
 }
 
 static void forget_objects(void)

@@ -15,6 +15,7 @@
 
 static htab_t mappings, places;
 static size_t memory;
+static unsigned long era = 1;
 
 static hashval_t hash_words(uint64_t a, uint64_t b)
 {
@@ -233,4 +234,10 @@ void place_forget_all(void)
 		htab_empty(mappings);
 	image_forget_sources();
 	memory = 0;
+	era++;
+}
+
+unsigned long place_era(void)
+{
+	return era;
 }

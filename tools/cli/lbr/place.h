@@ -56,6 +56,8 @@ struct place *place_find(const struct mapping *mapping, uint64_t address, bool u
 /* About how many bytes place_forget_all() would free. */
 size_t place_memory(void);
 void place_forget_all(void);
+/* Changes at each place_forget_all(), and is never 0. */
+unsigned long place_era(void);
 
 static inline bool mapping_is_code(const struct mapping *mapping)
 {

@@ -15,6 +15,8 @@
 struct region {
 	uint64_t start, end;
 	const char *rest;	/* " r-xp OFFSET MAJOR:MINOR INODE PATH" */
+	struct mapping *mapping;
+	unsigned long era;	/* in which @mapping was found */
 };
 
 /* The last process asked about. Each thread adds lines, so it must not be read for each. */
@@ -74,16 +76,16 @@ static int by_address(const void *key, const void *element)
 	return (address >= region->end) - (address < region->start);
 }
 
-static const struct region *find_region(uint64_t address)
+static struct region *find_region(uint64_t address)
 {
 	if (!maps.count)
 		return NULL;
 	return bsearch(&address, maps.regions, maps.count, sizeof(*maps.regions), by_address);
 }
 
-static const struct region *find_code(uint64_t address)
+static struct region *find_code(uint64_t address)
 {
-	const struct region *region;
+	struct region *region;
 
 	if (address < maps.code_start || address >= maps.code_end)
 		return NULL;
@@ -126,36 +128,49 @@ static struct image *open_mapped_file(const struct mapping *mapping, pid_t pid, 
 }
 
 /* The file is looked at each time, since it may have been rebuilt in place. */
-static void add_mapping(struct event *event, const struct lbr_map *map, const char *path)
+static struct mapping *mapping_of(const struct lbr_map *map, const char *path, pid_t pid)
 {
 	struct mapping key = { map->start, map->end, map->offset, map->flags & ~MAPPING_KERNEL,
 			       .path = path, .module = "", .symbol = "" };
 	struct image *image = NULL;
+	struct mapping *mapping;
 
 	if (mapping_is_code(&key))
-		image = open_mapped_file(&key, event->record->pid, map->inode);
+		image = open_mapped_file(&key, pid, map->inode);
 	if (image)
 		key.id = image->id;
-	mapping_use_image(event_add_mapping(event, &key), image);
+	mapping = mapping_find(&key);
+	mapping_use_image(mapping, image);
+	return mapping;
+}
+
+static struct mapping *mapping_of_region(struct region *region)
+{
+	struct lbr_map map = { .start = region->start, .end = region->end, .flags = LBR_MAP_EXEC };
+	int length = 0;
+
+	if (region->era == place_era())
+		return region->mapping;
+	if (sscanf(region->rest, "%*s %llx %*s %llu %n", &map.offset, &map.inode, &length) != 2)
+		return NULL;
+	region->era = place_era();
+	region->mapping = mapping_of(&map, region->rest + length, maps.pid);
+	return region->mapping;
 }
 
 static void add_code_at(struct event *event, uint64_t address)
 {
-	struct lbr_map map = { .flags = LBR_MAP_EXEC };
-	const struct region *region;
-	int length = 0;
+	struct mapping *mapping;
+	struct region *region;
 
 	if (!address || is_kernel_address(address) || event->count >= LBR_MAX_MAPS ||
 	    event_mapping(event, address))
 		return;
 	read_maps(event->record);
 	region = find_code(address);
-	if (!region ||
-	    sscanf(region->rest, "%*s %llx %*s %llu %n", &map.offset, &map.inode, &length) != 2)
-		return;
-	map.start = region->start;
-	map.end = region->end;
-	add_mapping(event, &map, region->rest + length);
+	mapping = region ? mapping_of_region(region) : NULL;
+	if (mapping)
+		event_add_mapping(event, mapping);
 }
 
 static size_t word_size(const struct lbr_stack *stack)
@@ -177,7 +192,7 @@ void process_add_mappings(struct event *event)
 	const struct lbr_map *map = NULL;
 
 	while ((map = hwtell_lbr_section(record, LBR_SECTION_MAP, map)))
-		add_mapping(event, map, map->path);
+		event_add_mapping(event, mapping_of(map, map->path, record->pid));
 	if (record->type == LBR_RECORD_CRASH)
 		return;
 	add_code_at(event, record->ip);
