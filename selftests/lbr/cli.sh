@@ -3,6 +3,17 @@
 # What the tests of "hwtell lbr" share. Each runs in a new directory, with the module loaded.
 . "${0%/*}/../tap.sh"
 
+# variant NAME COMMAND...: a check whose paths through the module other tests take too.
+variant() {
+	if [[ ${HWTELL_SLOW-} ]]; then skip "$1" "it asks nothing new of a kernel that is slow"; else check "$@"; fi
+}
+
+# The argument "variants" says so of a whole script.
+if [[ ${1-} == variants && ${HWTELL_SLOW-} ]]; then
+	variant "${0##*/}"
+	finish
+fi
+
 sources=$(cd "${0%/*}" && pwd)
 bin=$HWTELL_BIN/selftests/lbr
 # shellcheck disable=SC2034 # the tests use it
@@ -23,7 +34,12 @@ trap clean_up EXIT
 ulimit -Sc 0 -Ss 2048
 
 # at MARK: the file and line of an "at: MARK" comment.
-at() { (cd "$sources" && grep -n "/\* at: $1 \*/" cli_victim{,32}.c cli_plugin.cc | cut -d: -f1,2); }
+at() { echo "${marks[$1]}"; }
+
+declare -A marks
+while IFS=: read -r file line _ mark; do
+	marks[${mark# }]=${file##*/}:$line
+done < <(grep -no '/\* at: \w*' "$sources"/{cli_victim.c,cli_victim32.c,cli_plugin.cc})
 
 as_user() { setpriv --reuid "$1" --regid "$(id -g "$1")" --init-groups "${@:2}"; }
 

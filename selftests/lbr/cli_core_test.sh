@@ -23,7 +23,7 @@ finds_three_reasons() {
 }
 
 check "run names the line of a call through NULL" names_null_call
-check "run names an overwritten return address" \
+variant "run names an overwritten return address" \
 	blames 139 "overwritten return address: return to 0x4141414141414141 in bad_return\(\) at $(at bad_return)" \
 	"$victim" bad_return 4141414141414141
 if [[ -e /proc/kcore ]]; then

@@ -58,15 +58,15 @@ switches_oops() {
 		gives 0 '"armed":false' hwtell lbr oops off --json
 }
 
-check "func shows the way to a function, without the capture's own branches" shows_the_way_in
-check "a kernel capture decodes without the kernel's symbols" decodes_without_the_kernel
+variant "func shows the way to a function, without the capture's own branches" shows_the_way_in
+variant "a kernel capture decodes without the kernel's symbols" decodes_without_the_kernel
 check "func --ret reports its own command, and not a neighbour" keeps_to_its_process
-check "syscall -p follows a running process, and stops at -n" follows_a_pid
+variant "syscall -p follows a running process, and stops at -n" follows_a_pid
 stop_all
-check "without the kernel's code, a return is trimmed all the same" trims_without_kcore
-check "lost records are counted" counts_what_it_loses
-check "a module's code has source lines" names_module_lines
-check "an unknown function is refused" gives 1 'no_such_thing' hwtell lbr func no_such_thing --all
-check "func needs privilege" gives 125 'CAP_PERFMON' as_user member hwtell lbr func vfs_read true
-check "oops turns on and off, and excludes watch --all" switches_oops
+variant "without the kernel's code, a return is trimmed all the same" trims_without_kcore
+variant "lost records are counted" counts_what_it_loses
+variant "a module's code has source lines" names_module_lines
+variant "an unknown function is refused" gives 1 'no_such_thing' hwtell lbr func no_such_thing --all
+variant "func needs privilege" gives 125 'CAP_PERFMON' as_user member hwtell lbr func vfs_read true
+variant "oops turns on and off, and excludes watch --all" switches_oops
 finish

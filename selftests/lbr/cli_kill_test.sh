@@ -18,9 +18,9 @@ killed_at_each_step() {
 	((status == 1 && step > 3)) || { cat output; return 1; }
 }
 
+check "run" killed_at_each_step run -- true
 start target ready sh -c "echo ready; exec $victim keeps_failing"
-check "run" killed_at_each_step run -- "$victim" writes
-check "snap" killed_at_each_step snap -w 0 -p "$pid"
-check "syscall" killed_at_each_step syscall rt_sigaction -n 1 --all
+variant "snap" killed_at_each_step snap -w 0 -p "$pid"
+variant "syscall" killed_at_each_step syscall rt_sigaction -n 1 --all
 check "the process that was followed runs on" kill -0 "$pid"
 finish

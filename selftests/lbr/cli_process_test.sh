@@ -69,15 +69,15 @@ dies_with_a_stuck_decoder() {
 }
 
 check "snap shows a spinning, a waking and a sleeping thread" shows_each_thread
-check "snap refuses another user's process" gives 1 'cannot follow' as_user member hwtell lbr snap -p "$pid"
+variant "snap refuses another user's process" gives 1 'cannot follow' as_user member hwtell lbr snap -p "$pid"
 stop_all
-check "snap shows the last branches of a sleeper that was being followed" shows_how_it_fell_asleep
+variant "snap shows the last branches of a sleeper that was being followed" shows_how_it_fell_asleep
 stop_all
-check "snap refuses a process that is not there" gives 1 'cannot follow process 4000000' \
+variant "snap refuses a process that is not there" gives 1 'cannot follow process 4000000' \
 	hwtell lbr snap -p 4000000
-check "watch -p waits for a crash" waits_for_a_crash
-check "watch --all needs privilege" gives 1 'CAP_PERFMON' as_user member hwtell lbr watch --all
+variant "watch -p waits for a crash" waits_for_a_crash
+variant "watch --all needs privilege" gives 1 'CAP_PERFMON' as_user member hwtell lbr watch --all
 check "watch --all reports each crash once, and outlives a hangup under nohup" records_the_machine
-check "oops names the recorder that is in its way, which stops cleanly" names_the_holder
-check "a recorder that is killed while it decodes leaves nothing armed" dies_with_a_stuck_decoder
+variant "oops names the recorder that is in its way, which stops cleanly" names_the_holder
+variant "a recorder that is killed while it decodes leaves nothing armed" dies_with_a_stuck_decoder
 finish

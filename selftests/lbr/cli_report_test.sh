@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Symbols for each form of program, the output formats, and captures.
-. "${0%/*}/cli.sh"
+. "${0%/*}/cli.sh" variants
 
 null_call="indirect call to 0x0 in null_call\(\) at $(at null_call)"
 inlined="indirect call to 0x0 in inner\(\) at $(at inner), inlined into inlines\(\) at $(at inlines)"

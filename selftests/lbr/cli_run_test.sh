@@ -55,31 +55,31 @@ passes_signals_on() {
 	((status == 139)) && has sleeper.err "^Cause: $null_call"
 }
 
-check "a tail call through NULL" \
+variant "a tail call through NULL" \
 	blames 139 "indirect jump or tail call to 0x0 in null_jump\(\) at $(at null_jump)" "$victim" null_jump
-check "a return to an unmapped address" \
+variant "a return to an unmapped address" \
 	blames 139 "overwritten return address: return to 0x1234 in bad_return\(\) at $(at bad_return)" \
 	"$victim" bad_return 1234
 check "an exhausted stack" blames 139 'stack exhausted in recurse\(\) at cli_victim.c:[0-9]+' \
 	"$victim" exhaust_stack
-check "a thread's exhausted stack" blames 139 'stack exhausted in recurse.*' "$victim" exhaust_thread
-check "abort()" blames 134 "abort\(\) called in aborts\(\) at $(at aborts)" "$victim" aborts
-check "assert()" blames 134 "failed assertion in asserts\(\) at $(at asserts)" "$victim" asserts
-check "an abort inside the C library" \
+variant "a thread's exhausted stack" blames 139 'stack exhausted in recurse.*' "$victim" exhaust_thread
+variant "abort()" blames 134 "abort\(\) called in aborts\(\) at $(at aborts)" "$victim" aborts
+variant "assert()" blames 134 "failed assertion in asserts\(\) at $(at asserts)" "$victim" asserts
+variant "an abort inside the C library" \
 	blames 134 "abort inside free\(\), called in frees_twice\(\) at $(at frees_twice)" \
 	"$victim" frees_twice
-check "a write through NULL" \
+variant "a write through NULL" \
 	blames 139 "write to 0x0 \(NULL pointer\) in writes\(\) at $(at writes)" "$victim" writes
-check "a division by zero" blames 136 "integer division .* at $(at divides)" "$victim" divides
+variant "a division by zero" blames 136 "integer division .* at $(at divides)" "$victim" divides
 check "a handler that faults again" reports_both_faults
-check "a signal that the program survives is no crash" is_silent_on_survival
+variant "a signal that the program survives is no crash" is_silent_on_survival
 check "a thread's crash, with its name made safe" names_thread
 check "a child's crash leaves the parent's status" blames 0 "$null_call" "$victim" in_child
-check "a loop that fills the ring is pointed out" says_that_a_loop_filled_it
-check "a member of the group needs no root; others are refused" works_for_a_member
-check "streams, descriptors, signals and status are the program's" leaves_streams_alone
-check "a closed stream stays closed" works_with_a_closed_stream
+variant "a loop that fills the ring is pointed out" says_that_a_loop_filled_it
+variant "a member of the group needs no root; others are refused" works_for_a_member
+variant "streams, descriptors, signals and status are the program's" leaves_streams_alone
+variant "a closed stream stays closed" works_with_a_closed_stream
 check "the same signal ends the command, and only the program dumps core" dies_the_same_and_dumps_one_core
-check "a signal to the command reaches the program" passes_signals_on
-check "a missing program gives 127" gives 127 'cannot run nowhere' hwtell lbr run nowhere
+variant "a signal to the command reaches the program" passes_signals_on
+variant "a missing program gives 127" gives 127 'cannot run nowhere' hwtell lbr run nowhere
 finish

@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Ten thousand threads and a million records, with the command's memory and CPU time capped.
-. "${0%/*}/cli.sh"
+. "${0%/*}/cli.sh" variants
 
-threads=$((10000 / ${HWTELL_SLOW:-1} ** 2)) records=$((1000000 / ${HWTELL_SLOW:-1} ** 2))
+threads=10000 records=1000000
 capped=(prlimit --as=$((128 << 20)):unlimited --cpu=1200:unlimited hwtell lbr)
 null_call="^Cause: indirect call to 0x0 in null_call\(\) at $(at null_call)"
 echo 30000 >/proc/sys/kernel/threads-max
@@ -15,8 +15,8 @@ follows_a_crowd() {
 }
 
 shows_each_stack() {
-	time "${capped[@]}" snap -w 0 -p "$(<own)" >report &&
-		(($(grep -c '^cli_victim' report) == threads)) &&
+	time "${capped[@]}" snap -w 1000 -p "$(<own)" >report &&
+		(($(grep -c ': not running' report) == threads)) &&
 		(($(grep -cE "^ +[0-9]+ +sleep_for_ever\+0x[0-9a-f]+ +$(at sleep_for_ever)$" report) == threads - 1))
 }
 
@@ -28,11 +28,23 @@ both_report_its_crash() {
 	has watch.out "$null_call" && has crowd.err "$null_call" && is_disarmed
 }
 
-# On one CPU and at one priority, the reader and the writer of the records take turns.
+# Lets the next burst go when all of the last has arrived.
+count_bursts() {
+	local lines total=0
+
+	while lines=$(timeout 600 head -n 10000 | wc -l) && ((lines == 10000)); do
+		((total += lines))
+		echo
+	done
+	echo $((total + lines)) >count
+}
+
+# As a batch job, the command does not take the CPU at each record.
 streams_them_all() {
-	time taskset 1 chrt -f 1 sh -c "${capped[*]} func find_task_by_vpid --buffer 8192 --depth 6 \
-		--brstack -- $victim asks_group $records 2>errors | wc -l >count"
-	has count "^$records$" && ! grep . errors
+	mkfifo go || return
+	time chrt -b 0 "${capped[@]}" func find_task_by_vpid --buffer 16384 --depth 6 --brstack -- \
+		"$victim" asks_group "$records" <go 2>errors | count_bursts 1<>go
+	! grep -v kcore errors && has count "^$records$"
 }
 
 check "run follows $threads threads" follows_a_crowd

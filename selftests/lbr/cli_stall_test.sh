@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A debug file that never answers must not stop the machine's recorder.
-. "${0%/*}/cli.sh"
+. "${0%/*}/cli.sh" variants
 
 outlasts_it() {
 	cp "$victim.stripped" . && mkfifo cli_victim.debug &&

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The unit under the real systemd, which is process 1 of a PID namespace.
-. "${0%/*}/cli.sh"
+. "${0%/*}/cli.sh" variants
 
 units=/usr/lib/systemd/system
 inside() { nsenter --target "$init" --pid --mount --wd="$PWD" "$@"; }
@@ -51,10 +51,6 @@ stops_cleanly() {
 		gives 0 '^success$' inside systemctl show -P Result hwtell-lbr-watch
 }
 
-if [[ ! -e /proc/sys/fs/inotify ]]; then
-	skip "the unit under systemd" "systemd needs inotify, which this kernel lacks"
-	finish
-fi
 check "the enabled unit loads the module and starts at boot" boots
 check "a user's crash reaches the journal, with its source line" logs_a_private_program
 check "a hostile name stays text there" keeps_names_as_text

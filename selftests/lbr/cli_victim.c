@@ -7,7 +7,6 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
@@ -21,7 +20,8 @@
 
 #define APART		__attribute__((noipa))
 #define THREAD_STACK	(64 << 10)
-#define BURST		4096
+#define LARGE_FRAME	9000
+#define BURST		10000
 
 static void (*volatile hook)(void);
 static int *volatile nowhere;
@@ -199,7 +199,7 @@ static APART void nap(void)
 /* With a frame pointer, so that its caller cannot be found from the stack pointer alone. */
 static APART void sleep_for_ever(void)
 {
-	volatile char frame[work % 2 + 9000];
+	volatile char frame[argument ? 1 : LARGE_FRAME];
 
 	for (frame[0] = 1; frame[0];)
 		pause();				/* at: sleep_for_ever */
@@ -259,11 +259,11 @@ static APART void asks_group(void)
 {
 	pid_t self = getpid();
 
-	/* Under SCHED_FIFO, the reader gets its turn after each burst. */
-	for (long n = strtol(argument, NULL, 0); n > 0; n--) {
+	/* Between two bursts, it waits for a byte of input. */
+	for (long n = 0, count = strtol(argument, NULL, 0); n < count; n++) {
+		if (n && n % BURST == 0)
+			getchar();
 		getpgid(self);
-		if (n % BURST == 0)
-			sched_yield();
 	}
 }
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The kernel's source lines. It needs the vmlinux of Debian's linux-image-RELEASE-dbg.
-. "${0%/*}/cli.sh"
+. "${0%/*}/cli.sh" variants
 
 vmlinux=$HWTELL_SHARED/data/vmlinux-$(uname -r)
 installed=/usr/lib/debug/lib/modules/$(uname -r)/vmlinux

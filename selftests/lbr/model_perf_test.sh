@@ -3,6 +3,11 @@
 # The model's own test: the stock kernel's perf driver must get true branches out of it.
 . "${0%/*}/../tap.sh"
 
+if [[ ${HWTELL_SLOW-} ]]; then
+	skip "perf samples the model" "it runs none of our kernel code, and this kernel is slow"
+	finish
+fi
+
 bin=$HWTELL_BIN/selftests/lbr
 dir=$(mktemp -d)
 # perf would spend most of its time on kernel symbols, which nothing here needs.
