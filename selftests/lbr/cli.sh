@@ -84,9 +84,15 @@ stop_all() {
 }
 
 # No session is open, and no hook is left in the kernel but those of systemd.
+# The hooks go a moment after the session.
 is_disarmed() {
-	has /sys/module/lbr_mod/refcnt '^0$' &&
-		! grep -v bpf_ /sys/kernel/debug/kprobes/list /sys/kernel/tracing/enabled_functions
+	local deadline=$((SECONDS + 20 * ${HWTELL_SLOW:-1}))
+
+	until has /sys/module/lbr_mod/refcnt '^0$' &&
+		! grep -v bpf_ /sys/kernel/debug/kprobes/list /sys/kernel/tracing/enabled_functions; do
+		((SECONDS < deadline)) || return
+		sleep 0.2
+	done
 }
 
 # is_plain FILE: UTF-8 with no control character but the newline.

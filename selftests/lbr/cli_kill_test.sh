@@ -10,8 +10,7 @@ killed_at_each_step() {
 	for ((step = 1; ; step++)); do
 		"$bin/cli_cut" "$step" hwtell lbr "$@" >output 2>&1
 		status=$?
-		# A child that had yet to start its program goes when it sees that.
-		await /sys/module/lbr_mod/refcnt '^0$' && is_disarmed || return
+		is_disarmed || return
 		((status == 0)) || break
 	done
 	echo "killed at $((step - 1)) steps"
