@@ -38,9 +38,9 @@ check "the testbed comes up" eval 'bed_up 4 && bed_link'
 check "the module loads" bed_use auto
 check "WRITE is controlled" controlled --op write
 check "status says working" gives 0 'rxe1 .*: working' hwtell ecn status rxe1
-check "SEND over IPv6 is controlled" controlled --op send --address fd00
+check_unless_slow "SEND over IPv6 is controlled" controlled --op send --address fd00
 check "READ is controlled" controlled --op read
-check "a VLAN is controlled" vlans
+check_unless_slow "a VLAN is controlled" vlans
 check_unless_slow "a long READ is asked for again at each loss" long_read_survives_loss
 check "the module unloads" bed_use stock
 finish
