@@ -3,6 +3,7 @@
 #include <net/ip.h>
 #include <net/route.h>
 #include <net/xfrm.h>
+#include <rdma/ib_verbs.h>
 
 #include "pace.h"
 #include "qp.h"
@@ -228,6 +229,17 @@ static __always_inline bool is_astray(struct ecn_flow *flow, const struct roce_h
 	return roce_is_read_data(hdr->opcode) && !ecn_reads_follow(&flow->reads, &data);
 }
 
+/*
+ * The rxe of Linux 6.1 ends a QP that gets a NAK in the middle of a READ. Nothing
+ * tells of the cure, so go by a later feature, which older headers do not name.
+ */
+#define DEVICE_ATOMIC_WRITE	BIT_ULL(40)
+
+static bool takes_nak_in_read(const struct ecn_port *port)
+{
+	return port->ib->attrs.device_cap_flags & DEVICE_ATOMIC_WRITE;
+}
+
 /* @skb is linear and intact. See reads.h. */
 static unsigned int receive_astray(struct ecn_flow *flow, struct sk_buff *skb)
 {
@@ -241,8 +253,8 @@ static unsigned int receive_astray(struct ecn_flow *flow, struct sk_buff *skb)
 	verdict = ecn_reads_judge(&flow->reads, &data, &missing, ktime_get_ns());
 	spin_unlock_bh(&flow->lock);
 
-	if (verdict == ECN_READ_NAK && !skb_ensure_writable(skb, skb->len) &&
-	    roce_make_nak(skb_network_header(skb), missing))
+	if (verdict == ECN_READ_NAK && takes_nak_in_read(flow->port) &&
+	    !skb_ensure_writable(skb, skb->len) && roce_make_nak(skb_network_header(skb), missing))
 		skb->ip_summed = CHECKSUM_NONE;
 	return verdict == ECN_READ_DROP ? NF_DROP : NF_ACCEPT;
 }
