@@ -17,7 +17,7 @@
 #define FENTRY_SIZE		5
 #define KPROBE_SETTLE_US	300000	/* a kprobe becomes a jump in the background */
 #define OOPS_FUNCTION_SIZE	64
-#define READ_KERNEL_LOG		3
+#define TAKE_KERNEL_LOG		4
 #define KERNEL_ANY		(PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_ANY)
 
 static uint64_t target, buffer[LBR_MAX_RECORD / sizeof(uint64_t)];
@@ -76,16 +76,16 @@ static int our_loss(uint64_t offset)
 }
 
 /* In the kernel's log, the trap out of the function that faulted is followed by all older branches. */
-static int our_oops_loss(void)
+static int our_oops_loss(uint32_t filter)
 {
 	static char log[1 << 16];
 	const char *line;
 	int kept = 0;
 
-	lbr = open_session(&(struct lbr_config){ LBR_SCOPE_MACHINE, LBR_TRIGGER_OOPS });
+	lbr = open_session(&(struct lbr_config){ LBR_SCOPE_MACHINE, LBR_TRIGGER_OOPS, 0, filter });
 	oops();
 	close(lbr);
-	checked(klogctl(READ_KERNEL_LOG, log, sizeof(log) - 1), "kernel log");
+	checked(klogctl(TAKE_KERNEL_LOG, log, sizeof(log) - 1), "kernel log");
 	line = strstr(log, "branches before the oops");
 	if (!line)
 		errx(EXIT_FAILURE, "the oops printed no branches");
@@ -216,6 +216,8 @@ int main(int argc, char **argv)
 	print_row("lost.function", our_loss(0), peer_loss("at_function", 0, hit));
 	offset = probe_offset();
 	print_row("lost.probe", our_loss(offset), peer_loss("at_probe", offset, hit));
-	print_row("lost.oops", our_oops_loss(), peer_loss("at_fault", 0, oops));
+	print_row("lost.oops", our_oops_loss(KERNEL_ANY), peer_loss("at_fault", 0, oops));
+	if (info.depth < LBR_MAX_DEPTH)
+		print_row("lost.oops_default", our_oops_loss(0), 0);
 	return 0;
 }
