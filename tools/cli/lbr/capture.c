@@ -56,7 +56,7 @@ static void write_chunk(FILE *file, enum chunk_type type, const void *data, size
 		header.size += strlen(strings[i]) + 1;
 	padding = -header.size % CHUNK_ALIGN;
 	header.size += padding;
-	fwrite_unlocked(&header, sizeof(header), 1, file);
+	fwrite(&header, sizeof(header), 1, file);
 	fwrite_unlocked(data, 1, size, file);
 	for (size_t i = 0; i < count; i++)
 		fwrite_unlocked(strings[i], 1, strlen(strings[i]) + 1, file);
