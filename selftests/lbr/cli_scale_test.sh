@@ -40,6 +40,7 @@ count_bursts() {
 }
 
 # As a batch job, the command does not take the CPU at each record.
+# shellcheck disable=SC2094 # it is a FIFO
 streams_them_all() {
 	mkfifo go || return
 	time chrt -b 0 "${capped[@]}" func find_task_by_vpid --buffer 16384 --depth 6 --brstack -- \
