@@ -41,9 +41,11 @@ survives_reloads() {
 		(($(out_of_order) == before))
 }
 
+# A QP that was never answered is not known to have gone, and is listed for two seconds more.
 survives_resets() {
 	bed_use auto && incast --senders 1 --flows 3 --depth 2 --size 8192 --timeout 21 --warm 0 \
-		--reset 0.2 --duration 1 && holds "!dead" && gives 0 'QPs: 0' hwtell ecn top -i 0.01
+		--reset 0.2 --duration 1 && holds "!dead" && sleep 2.1 &&
+		gives 0 'QPs: 0' hwtell ecn top -i 0.01
 }
 
 # On older kernels, deleting an rxe device waits until its users have closed it.

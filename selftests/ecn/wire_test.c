@@ -173,6 +173,7 @@ static bool leaves_other_udp(void)
 	begin(IPV4);
 	packet_build(ip, &c, &mark);
 	put(ip + udp_offset(ip) + QPN, 3, c.peer_qpn);
+	need(fd >= 0);
 	need(sendto(fd, ip + udp_offset(ip) + OPCODE, 32, 0, (void *)&to, sizeof(to)) > 0);
 	close(fd);
 	return IS([DATA] = 1, [UNSOUND] = 1) && !got.data_tos;
