@@ -28,35 +28,37 @@ struct outcome {
 	int cnp_tos, data_tos;
 };
 
-#define TWICE(figure)	.n[figure] = 2
-#define ANSWERED	TWICE(MARKED), TWICE(CNPS_SENT), TWICE(CNPS), TWICE(ACKS)
-#define UNANSWERED	TWICE(MARKED), TWICE(MARKS_IGNORED)
-
 /* Each packet is sent twice: the first finds no flow, and the second does. */
 static const struct wire_case {
 	const char *name;
 	struct packet packet;
-	struct outcome want;
+	int64_t want[FIGURES];
 } cases[] = {
-	{ "an unmarked packet gets no CNP", { WRITE_ONLY, ECT }, { TWICE(ACKS) } },
-	{ "CE gets a valid CNP, to the peer's QP", { WRITE_ONLY, CE }, { ANSWERED } },
-	{ "so does FECN", { WRITE_ONLY, ECT, FECN }, { ANSWERED } },
-	{ "a CNP is acted on", { CNP, ECT, BECN }, { TWICE(HANDLED) } },
-	{ "BECN is acted on", { WRITE_ONLY, ECT, BECN }, { TWICE(BECNS), TWICE(ACKS) } },
+	{ "an unmarked packet gets no CNP", { WRITE_ONLY, ECT }, { [ACKS] = 2 } },
+	{ "CE gets a valid CNP, to the peer's QP", { WRITE_ONLY, CE },
+	  { [MARKED] = 2, [CNPS_SENT] = 2, [CNPS] = 2, [ACKS] = 2 } },
+	{ "so does FECN", { WRITE_ONLY, ECT, FECN },
+	  { [MARKED] = 2, [CNPS_SENT] = 2, [CNPS] = 2, [ACKS] = 2 } },
+	{ "a CNP is acted on", { CNP, ECT, BECN }, { [HANDLED] = 2 } },
+	{ "BECN is acted on", { WRITE_ONLY, ECT, BECN }, { [BECNS] = 2, [ACKS] = 2 } },
 	{ "a marked ACK gets no CNP", { ACK, CE, .extra = -12 } },
 	/* Over IPv6, rxe itself crashes on a packet shorter than the base header. */
 	{ "a runt CNP", { CNP, .extra = -26, .not_for_rxe = true },
-	  { TWICE(IGNORED), TWICE(MALFORMED) } },
-	{ "a short CNP", { CNP, .extra = -8 }, { TWICE(IGNORED), TWICE(MALFORMED) } },
-	{ "a long CNP", { CNP, .extra = 4 }, { TWICE(IGNORED), TWICE(MALFORMED) } },
-	{ "a corrupt CNP", { CNP, .corrupt = true }, { TWICE(IGNORED), TWICE(MALFORMED) } },
-	{ "a CNP for another QP", { CNP, .qpn_offset = NO_QP }, { TWICE(IGNORED) } },
-	{ "a CNP from another host", { CNP, .src_offset = 1 }, { TWICE(IGNORED) } },
-	{ "a CNP to our other address", { CNP, .dst_offset = 8 }, { TWICE(IGNORED) } },
-	{ "a corrupt mark", { WRITE_ONLY, CE, .corrupt = true }, { UNANSWERED, TWICE(MALFORMED) } },
-	{ "a mark for another QP", { WRITE_ONLY, CE, .qpn_offset = NO_QP }, { UNANSWERED } },
-	{ "a mark from another host", { WRITE_ONLY, CE, .src_offset = 1 }, { UNANSWERED } },
-	{ "a mark to our other address", { WRITE_ONLY, CE, .dst_offset = 8 }, { UNANSWERED } },
+	  { [IGNORED] = 2, [MALFORMED] = 2 } },
+	{ "a short CNP", { CNP, .extra = -8 }, { [IGNORED] = 2, [MALFORMED] = 2 } },
+	{ "a long CNP", { CNP, .extra = 4 }, { [IGNORED] = 2, [MALFORMED] = 2 } },
+	{ "a corrupt CNP", { CNP, .corrupt = true }, { [IGNORED] = 2, [MALFORMED] = 2 } },
+	{ "a CNP for another QP", { CNP, .qpn_offset = NO_QP }, { [IGNORED] = 2 } },
+	{ "a CNP from another host", { CNP, .src_offset = 1 }, { [IGNORED] = 2 } },
+	{ "a CNP to our other address", { CNP, .dst_offset = 8 }, { [IGNORED] = 2 } },
+	{ "a corrupt mark", { WRITE_ONLY, CE, .corrupt = true },
+	  { [MARKED] = 2, [MARKS_IGNORED] = 2, [MALFORMED] = 2 } },
+	{ "a mark for another QP", { WRITE_ONLY, CE, .qpn_offset = NO_QP },
+	  { [MARKED] = 2, [MARKS_IGNORED] = 2 } },
+	{ "a mark from another host", { WRITE_ONLY, CE, .src_offset = 1 },
+	  { [MARKED] = 2, [MARKS_IGNORED] = 2 } },
+	{ "a mark to our other address", { WRITE_ONLY, CE, .dst_offset = 8 },
+	  { [MARKED] = 2, [MARKS_IGNORED] = 2 } },
 	{ "UD is left alone", { UD_SEND, CE } },
 };
 
@@ -128,7 +130,7 @@ static bool run_case(const struct wire_case *test, int path)
 	peer_send(&c, &test->packet);
 	settle();
 	peer_send(&c, &test->packet);
-	return is(test->want.n) && (!got.n[CNPS] || got.cnp_tos == (48 << 2 | ECT));
+	return is(test->want) && (!got.n[CNPS] || got.cnp_tos == (48 << 2 | ECT));
 }
 
 /* Nobody acknowledges the SEND, so all but the first window of its 32 packets is held. */
