@@ -298,7 +298,7 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 {
 	s32 from_una = ecn_psn_diff(pkt->psn, lane->una);
 	bool back = ecn_psn_diff(pkt->psn, lane->seen) < 0;
-	bool lost = back;
+	bool lost;
 
 	if (lane->acked) {
 		bool in_reach = ecn_psn_diff(pkt->psn, lane->reach) <= 0;

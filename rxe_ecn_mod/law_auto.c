@@ -55,6 +55,12 @@ static void note_loss(struct ecn_auto *au)
 	au->count = 0;
 }
 
+/* Each further loss with nothing delivered doubles the cut. */
+static u32 halvings(const struct ecn_auto *au)
+{
+	return au->stalls ? au->stalls - 1 : 0;
+}
+
 /* Returns how many of the event's packets earn growth. */
 static u32 unmarked(struct ecn_auto *au, const struct ecn_event *ev)
 {
@@ -141,7 +147,7 @@ static u32 window_after_loss(struct ecn_auto *au, u32 window, const struct ecn_e
 	if (!ev->min_rtt)
 		return ev->silent ? ECN_MIN_WINDOW : min(window / 2, ECN_PACKET);
 	if (au->mean_run <= SHORT_RUN)
-		return window / (window <= ECN_PACKET ? 4 : 2) >> max(au->stalls - 1, 0);
+		return window / (window <= ECN_PACKET ? 4 : 2) >> halvings(au);
 
 	path = div_u64((u64)window * ev->min_rtt, max(ev->rtt, ev->min_rtt));
 	au->dropping = path < window - window / 16;
@@ -257,7 +263,7 @@ static u32 rate_after_loss(struct ecn_auto *au, const struct ecn_event *ev)
 
 	arrived = (arrived + au->mean_run) / 2;
 	useful = div_u64(256ULL * arrived, arrived + wasted + 1);
-	return rate * min(176 + useful * 5 / 16, 32 + 2 * useful) / 256 >> max(au->stalls - 1, 0);
+	return rate * min(176 + useful * 5 / 16, 32 + 2 * useful) / 256 >> halvings(au);
 }
 
 static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
