@@ -173,13 +173,21 @@ static bool is_pinned(const struct perf_event *event)
 	return event && event->group_leader->attr.pinned;
 }
 
+static bool prefers_cycle_counter(struct stock_pmu *stock, struct perf_event *event)
+{
+	struct pmu_hw_events empty = {};
+
+	return stock->get_event_idx(&empty, event) == ARM_PMU_CYCLE_INDEX;
+}
+
 /* Runs by IPI, which leaves the interrupted task's events on the counters to be seen. */
 static void measure_room(void *unused)
 {
 	int type = armpmu_stock_core_type(smp_processor_id());
 	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
-	const struct perf_event *event;
 	struct pmu_hw_events *hw;
+	struct perf_event *event;
+	bool displaced = false;
 	int i, spare;
 
 	if (type < 0)
@@ -190,15 +198,17 @@ static void measure_room(void *unused)
 		event = hw->events[ARM_PMU_FIRST_INDEX + i];
 		if (!is_pinned(event))
 			continue;
+		displaced |= prefers_cycle_counter(&stocks[type], event);
 		/* A chained event needs an aligned pair, which can waste a third counter. */
 		if (event->hw.flags & ARMPMU_EVT_64BIT && armpmu_cores[type].version < ARMPMU_V3P5)
 			spare -= 3;
 		else
 			spare--;
 	}
-	cpu->spare = spare;
-
 	event = hw->events[ARM_PMU_CYCLE_INDEX];
+	/* One that was moved off the cycle counter goes back when the events are placed again. */
+	cpu->spare = spare + (displaced && !is_pinned(event) && !(cpu->held & BIT(ARMPMU_CYCLES)));
+
 	if (!is_pinned(event))
 		spare = max(spare, 0);
 	else if (event->attr.config1 & CONFIG1_LONG_RDPMC)
