@@ -15,9 +15,9 @@ log_of() {
 	dmesg | tail -n +$((before + 1)) | grep -o 'lbr_mod: .*'
 }
 
-# The trap comes first, then the four known jumps, each from where the one before ended.
+# The trap comes first, then the four known jumps, each from where the one before ended. Sets $log.
 shows_the_way() {
-	local log place='lbr_target_die\+0x([0-9a-f]+)/0x[0-9a-f]+ \[lbr_target\]' age from=''
+	local place='lbr_target_die\+0x([0-9a-f]+)/0x[0-9a-f]+ \[lbr_target\]' age from=''
 
 	log=$(log_of "$1")
 	head -n 7 <<<"$log"
@@ -33,7 +33,7 @@ shows_the_way() {
 
 # Such a kernel spends the whole ring on the way to the hook, and we must not pretend otherwise.
 shows_or_admits() {
-	shows_the_way "$@" || gives 0 ': [0-9] branches before the oops.*[0-9]{2} more lost' log_of "$1"
+	shows_the_way "$@" || [[ $log =~ :\ [0-9]\ branches\ before\ the\ oops.*[0-9]{2}\ more\ lost ]]
 }
 
 is_silent() { test -z "$(log_of page_fault)"; }
