@@ -9,6 +9,16 @@
 senders='1 2 3 4' link=() ping_bytes=60000 pings=12
 [[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=5 buffer=1024 mark=4) ping_bytes=30000 pings=2
 
+# await_servers COUNT: rping listens through rdma_cm, and perftest on TCP.
+await_servers() {
+	local tries
+
+	for ((tries = 0; tries < 300; tries++)); do
+		(($({ rdma resource show cm_id && ss -ltn; } | grep -c LISTEN) < $1)) || return 0
+		sleep 0.1
+	done
+}
+
 # pairs FUNCTION: runs `FUNCTION server N` and `FUNCTION client N` for all senders at once.
 pairs() {
 	local role i pids=() status=0 marks
@@ -19,7 +29,7 @@ pairs() {
 			"$1" "$role" "$i" >"/tmp/$role$i" 2>&1 &
 			pids+=($!)
 		done
-		sleep "$((${HWTELL_SLOW:-1} * 3))e-1"
+		[[ $role == client ]] || await_servers ${#pids[@]}
 	done
 	for i in "${pids[@]}"; do
 		wait "$i" || status=1
