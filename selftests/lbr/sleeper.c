@@ -2,7 +2,7 @@
 /*
  * Suspends the machine to RAM between two known chains, and judges its own history.
  * The guest's virtio devices do not survive that, so it reports to the kernel log
- * and powers off.
+ * and reboots, which ends the guest. Powering off fails there after a suspend.
  */
 #include <sys/reboot.h>
 
@@ -36,5 +36,5 @@ int main(void)
 	dprintf(log, "sleeper: history %s, recording %s\n",
 		err ? "wrong" : joined ? "whole" : marked ? "marked" : "wrong",
 		again ? "again" : "dead");
-	return reboot(RB_POWER_OFF);
+	return reboot(RB_AUTOBOOT);
 }
