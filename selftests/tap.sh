@@ -21,6 +21,11 @@ check() {
 # skip NAME REASON
 skip() { echo "ok $((++tap_count)) $1 # SKIP $2"; }
 
+# skip_if_slow REASON NAME COMMAND...: a check that a debug kernel skips.
+skip_if_slow() {
+	if [[ ${HWTELL_SLOW-} ]]; then skip "$2" "$1"; else check "${@:2}"; fi
+}
+
 # gives STATUS REGEX COMMAND...: its exit status and its two streams match these.
 gives() {
 	local output status=0

@@ -173,13 +173,7 @@ holds() {
 counter() { hwtell ecn stats "$1" | awk -v name="$2" '$1 == name { print $2 }'; }
 
 # A debug kernel is too slow for a test of rates, and lacks the block layer and some qdiscs.
-check_unless_slow() {
-	if [[ ${HWTELL_SLOW-} ]]; then
-		skip "$1" "a debug kernel cannot run it in time"
-	else
-		check "$@"
-	fi
-}
+check_unless_slow() { skip_if_slow "a debug kernel cannot run it in time" "$@"; }
 
 # Four senders, with data verified, for just long enough to see whether they are controlled.
 SHORT=(--senders 4 --retries 6 --verify --depth 4 --size 32768 --warm 0.06 --duration 0.04)

@@ -4,9 +4,7 @@
 . "${0%/*}/../tap.sh"
 
 # variant NAME COMMAND...: a check whose paths through the module other tests take too.
-variant() {
-	if [[ ${HWTELL_SLOW-} ]]; then skip "$1" "it asks nothing new of a kernel that is slow"; else check "$@"; fi
-}
+variant() { skip_if_slow "it asks nothing new of a kernel that is slow" "$@"; }
 
 # The argument "variants" says so of a whole script.
 if [[ ${1-} == variants && ${HWTELL_SLOW-} ]]; then
