@@ -9,6 +9,7 @@
 #define FIRST_RTT_NS	(3 * NSEC_PER_MSEC)	/* assumed until one is measured */
 #define PROBE_NS	(1 * NSEC_PER_MSEC)
 #define MAX_PROBES	8
+#define YOUNG_PACKETS	64			/* after so many, a rate is the lane's own */
 #define ASK_NS		(2 * NSEC_PER_MSEC)	/* keeps rxe's retransmit timer from firing */
 #define PAUSE_NS	(2 * ECN_MAX_GAP_NS)
 #define CALM_NS		(1 * NSEC_PER_SEC)	/* after which congestion is over */
@@ -80,13 +81,33 @@ static u64 window_due(const struct ecn_lane *lane)
 	return lane->sent_at + min_t(u64, gap, lane->slow_gap);
 }
 
-static void tell_congestion(struct ecn_lane *lane, enum ecn_event_type type, u64 now)
+static void note_congested(struct ecn_lane *lane, u64 now)
 {
 	lane->congested = true;
 	lane->congested_at = now;
+}
+
+static bool heed_crowd(struct ecn_lane *lane, u64 now)
+{
+	u32 sharers = lane->young ? ecn_crowd_sharers(lane->crowd, now) : 0;
+
+	if (sharers < 2)
+		return false;
+	note_congested(lane, now);
+	tell_law(lane, ECN_CROWDED, sharers, true, now);
+	return true;
+}
+
+static void tell_congestion(struct ecn_lane *lane, enum ecn_event_type type, u64 now)
+{
+	note_congested(lane, now);
 	tell_law(lane, type, max(ecn_psn_diff(lane->sent, lane->una), 0), true, now);
-	if (lane->cc.window)
+	if (lane->cc.window) {
 		lane->due = max(lane->due, window_due(lane));
+	} else {
+		ecn_crowd_warn(lane->crowd);
+		heed_crowd(lane, now);
+	}
 }
 
 static u64 rate_gap(const struct ecn_lane *lane)
@@ -107,6 +128,8 @@ static void charge_rate(struct ecn_lane *lane, u32 packets, bool waited, u64 now
 	bool limited = waited || lane->due + packets * gap > now - slack / 2;
 
 	tell_law(lane, ECN_SENT, packets, limited && !lane->host_bound, now);
+	heed_crowd(lane, now);
+	lane->young -= min_t(u32, lane->young, packets);
 	lane->due = max(lane->due, now - slack) + packets * rate_gap(lane);
 }
 
@@ -135,9 +158,9 @@ static u32 ask_interval(const struct ecn_lane *lane)
 	return max(window / 2, 1U);
 }
 
-void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs)
+void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs, struct ecn_crowd *crowd)
 {
-	*lane = (struct ecn_lane){ .knobs = knobs };
+	*lane = (struct ecn_lane){ .knobs = knobs, .crowd = crowd };
 	ecn_lane_set_timeout(lane, USUAL_TIMEOUT, USUAL_RETRIES);
 	lane->timeout_ms = UNKNOWN_TIMEOUT_MS;
 	lane->guessing = true;
@@ -334,6 +357,20 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 	return lost ? ECN_TIMED_OUT : ECN_REWOUND;
 }
 
+/* The first packet, or the first after a pause */
+static void begin(struct ecn_lane *lane, enum ecn_event_type type, u64 now)
+{
+	tell_law(lane, type, 0, false, now);
+	lane->young = lane->cc.window ? 0 : YOUNG_PACKETS;
+	if (!lane->young)
+		return;
+	/* The packet may wait, and the next must not count as the first again. */
+	lane->sent_at = now;
+	ecn_crowd_join(lane->crowd, now);
+	if (heed_crowd(lane, now))
+		lane->due = now + part_of(lane, min_t(u64, rate_gap(lane), ecn_lane_retry_time(lane)));
+}
+
 /* rxe has made a packet. */
 __attribute__((nonnull))
 enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct ecn_packet *pkt,
@@ -355,9 +392,9 @@ enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct 
 		lane->law = law;
 		lane->cc = (struct ecn_cc){};
 		lane->due = 0;
-		tell_law(lane, ECN_START, 0, false, now);
+		begin(lane, ECN_START, now);
 	} else if (now - lane->sent_at > PAUSE_NS) {
-		tell_law(lane, ECN_RESUMED, 0, false, now);
+		begin(lane, ECN_RESUMED, now);
 	}
 
 	lane->reach = psn_later(lane->reach, ecn_psn_add(pkt->psn, pkt->span));

@@ -10,6 +10,7 @@
 #ifndef RXE_ECN_LANE_H
 #define RXE_ECN_LANE_H
 
+#include "crowd.h"
 #include "law.h"
 #include "psn.h"
 
@@ -47,6 +48,7 @@ struct ecn_lane {
 	u64 due;		/* when the rate, or a window under one packet, allows another */
 	ecn_law *law;		/* NULL before the first packet */
 	const struct ecn_knobs *knobs;
+	struct ecn_crowd *crowd;
 	struct ecn_cc cc;
 	u32 rtt, srtt, min_rtt;
 	u32 max_gap;
@@ -57,6 +59,7 @@ struct ecn_lane {
 	u16 unasked;		/* packets sent since one asked for an ACK */
 	u8 probes;		/* packets sent past a shut window since the last ACK */
 	u8 rewinds;		/* since the last ACK */
+	u8 young;		/* packets that it may yet send as one of its crowd */
 	bool acked:1;
 	bool timed_fresh:1;
 	bool rewind_due:1;	/* the next rewind has a known cause */
@@ -111,7 +114,7 @@ static inline u32 ecn_lane_retry_time(const struct ecn_lane *lane)
 	return lane->max_gap / 3;
 }
 
-void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs);
+void ecn_lane_init(struct ecn_lane *lane, const struct ecn_knobs *knobs, struct ecn_crowd *crowd);
 void ecn_lane_set_timeout(struct ecn_lane *lane, u8 timeout, u8 retries);
 u32 ecn_lane_open(struct ecn_lane *lane, u64 now);
 void ecn_lane_close(struct ecn_lane *lane, u64 now);

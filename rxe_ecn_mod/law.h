@@ -21,13 +21,14 @@ enum ecn_event_type {
 	ECN_NOTIFIED,	/* a CNP, or BECN */
 	ECN_LOST,	/* the peer missed a packet */
 	ECN_RESUMED,	/* the first packet after a pause */
+	ECN_CROWDED,	/* see crowd.h; only for a law that answers with a rate */
 };
 
 struct ecn_event {
 	const struct ecn_knobs *knobs;
 	u64 now;		/* ns */
 	enum ecn_event_type type;
-	u32 packets;		/* sent or acknowledged; else those in flight, or sent in vain */
+	u32 packets;		/* sent, acknowledged, in flight or sent in vain; or a crowd's lanes */
 	u32 len;		/* bytes in a packet */
 	u32 rtt, min_rtt;	/* ns, or 0 if unknown */
 	bool limited;		/* the law, not the application, sets the pace */

@@ -290,6 +290,11 @@ static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
 		rate = rate_after_loss(au, ev);
 		note_cut(au);
 		break;
+	case ECN_CROWDED:
+		rate = min_t(u64, rate, first_rate(ev->len) / max(ev->packets, 1U));
+		au->notified_at = ev->now;
+		note_cut(au);
+		break;
 	case ECN_RESUMED:
 		if (au->ever_cut) {
 			rate = min_t(u64, rate, first_rate(ev->len));

@@ -424,12 +424,14 @@ u64 ecn_pace_idle_ns(struct ecn_flow *flow)
 
 void ecn_pace_init(struct ecn_flow *flow)
 {
+	u32 hash = ecn_flow_hash(flow->dev, &flow->peer, 0) >> (ECN_TABLE_BITS - ECN_CROWD_BITS);
+
 	spin_lock_init(&flow->lock);
 	flow->cnp_heard_at = -TEST_PERIOD_NS;
 	flow->test_at = -TEST_PERIOD_NS;
 	for (struct ecn_queue *queue = flow->queues; queue < flow->queues + ECN_LANES; queue++) {
 		queue->flow = flow;
-		ecn_lane_init(&queue->lane, &flow->port->knobs);
+		ecn_lane_init(&queue->lane, &flow->port->knobs, &flow->port->crowds[hash]);
 		queue->lane.random = get_random_u32();
 		__skb_queue_head_init(&queue->held);
 		hrtimer_setup(&queue->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);

@@ -8,11 +8,13 @@
 #include <linux/xarray.h>
 #include <hwtell/ecn_abi.h>
 
+#include "crowd.h"
 #include "law.h"
 #include "signal.h"
 
 #define ECN_MAX_FLOWS		16384	/* of a port */
 #define ECN_MAX_DEFERRED	512	/* signals of a port that wait for their QP's lookup */
+#define ECN_CROWD_BITS		6	/* peers whose hashes collide make one crowd */
 
 /* The first four are mlx5's. np is the receiver of marks, and rp of CNPs. */
 struct ecn_counters {
@@ -45,6 +47,8 @@ struct ecn_port {
 	ecn_law *law;
 	bool enabled;
 	struct ecn_knobs knobs;
+
+	struct ecn_crowd crowds[1 << ECN_CROWD_BITS];
 
 	struct ib_device *ib;
 	struct ecn_counters __percpu *counters;

@@ -10,8 +10,9 @@
 /* A lane under a law that never changes its answer, and counts what it is told. */
 struct rig {
 	struct ecn_lane lane;
-	u32 window, rate;
-	unsigned int told[ECN_RESUMED + 1];
+	struct ecn_crowd crowd;
+	u32 window, rate, sharers;
+	unsigned int told[ECN_CROWDED + 1];
 	u64 now;
 };
 
@@ -22,12 +23,14 @@ static void fixed_law(struct ecn_cc *cc, const struct ecn_event *ev)
 	cc->window = rig->window;
 	cc->rate = rig->rate;
 	rig->told[ev->type]++;
+	if (ev->type == ECN_CROWDED)
+		rig->sharers = ev->packets;
 }
 
 static void start(struct rig *rig, u32 window, u32 rate)
 {
 	*rig = (struct rig){ .window = window, .rate = rate, .now = NSEC_PER_SEC };
-	ecn_lane_init(&rig->lane, NULL);
+	ecn_lane_init(&rig->lane, NULL, &rig->crowd);
 }
 
 static struct ecn_packet packet(const struct rig *rig, u32 n)
@@ -168,6 +171,50 @@ static void rate_spaces_packets_after_a_short_burst(struct kunit *test)
 		KUNIT_EXPECT_FALSE(test, send(&rig, i));
 	}
 	KUNIT_EXPECT_EQ(test, rig.now, NSEC_PER_SEC + 100 * MS);
+}
+
+/* A slow lane that makes its first two packets at the time, and in the crowd, of @first */
+static void join(struct rig *rig, struct rig *first)
+{
+	u64 now = first->now;
+
+	start(rig, 0, 100);
+	rig->now = now;
+	rig->lane.crowd = &first->crowd;
+	rig->lane.random = 0x9e3779b9;
+	offer(rig, 0);
+	offer(rig, 1);
+}
+
+static void lanes_that_start_together_share_once_one_is_congested(struct kunit *test)
+{
+	struct rig *rigs = kunit_kcalloc(test, 4, sizeof(*rigs), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, rigs);
+	start(rigs, 0, 8000000);
+	for (int i = 0; i < YOUNG_PACKETS; i++) {
+		offer(rigs, i);
+		send(rigs, i);
+	}
+	join(&rigs[1], rigs);
+	KUNIT_EXPECT_EQ(test, wait_for(&rigs[1], 0), 0);
+	send(&rigs[1], 0);
+	KUNIT_EXPECT_EQ(test, rigs[1].sharers, 0);
+
+	/* The first has proved its rate by now, and only warns the others. */
+	ecn_lane_notify(&rigs->lane, rigs->now);
+	KUNIT_EXPECT_EQ(test, rigs->sharers, 0);
+	join(&rigs[2], rigs);
+	KUNIT_EXPECT_EQ(test, rigs[2].sharers, 3);
+	KUNIT_EXPECT_GT(test, wait_for(&rigs[2], 0), 0);
+	send(&rigs[1], 1);
+	KUNIT_EXPECT_EQ(test, rigs[1].sharers, 3);
+
+	rigs->now += ECN_CROWD_NS;
+	join(&rigs[2], rigs);
+	join(&rigs[3], rigs);
+	KUNIT_EXPECT_EQ(test, rigs[3].sharers, 0);
+	KUNIT_EXPECT_EQ(test, rigs->crowd.size, 2);
 }
 
 static void a_loss_counts_once_and_only_if_real(struct kunit *test)
@@ -327,6 +374,7 @@ static struct kunit_case lane_cases[] = {
 	KUNIT_CASE(lanes_that_time_out_together_repeat_apart),
 	KUNIT_CASE(a_short_timeout_is_learnt_from_rxe),
 	KUNIT_CASE(rate_spaces_packets_after_a_short_burst),
+	KUNIT_CASE(lanes_that_start_together_share_once_one_is_congested),
 	KUNIT_CASE(a_loss_counts_once_and_only_if_real),
 	KUNIT_CASE(a_read_skips_psns_and_a_reset_starts_anew),
 	KUNIT_CASE(a_full_lane_is_dropped_once_rxe_has_timed_out),

@@ -177,6 +177,19 @@ static void auto_restarts_after_a_pause_only_if_ever_congested(struct kunit *tes
 	KUNIT_EXPECT_EQ(test, rig.cc.window, 4 * ECN_PACKET);
 }
 
+static void auto_shares_a_first_rate_with_a_crowd(struct kunit *test)
+{
+	struct rig rig;
+	u32 first;
+
+	start(&rig, ecn_law_auto, false);
+	first = rig.cc.rate;
+	tell(&rig, MS, ECN_CROWDED, 64);
+	KUNIT_EXPECT_EQ(test, rig.cc.rate, first / 64);
+	tell(&rig, MS, ECN_CROWDED, 2);
+	KUNIT_EXPECT_EQ(test, rig.cc.rate, first / 64);
+}
+
 static void dcqcn_halves_then_recovers_by_the_book(struct kunit *test)
 {
 	u32 rate = LINE_KBPS - LINE_KBPS / 2048 * 1023, target;
@@ -271,7 +284,7 @@ static void laws_survive_anything(struct kunit *test)
 
 	prandom_seed_state(&random, 2);
 	for (int i = 0; i < 40000; i++) {
-		enum ecn_event_type type = ECN_SENT + prandom_u32_state(&random) % ECN_RESUMED;
+		enum ecn_event_type type = ECN_SENT + prandom_u32_state(&random) % ECN_CROWDED;
 		struct ecn_cc before;
 		bool sane;
 
@@ -310,6 +323,7 @@ static struct kunit_case law_cases[] = {
 	KUNIT_CASE(auto_heeds_delay_once_a_buffer_has_dropped),
 	KUNIT_CASE(auto_cuts_a_rate_by_what_a_loss_wasted),
 	KUNIT_CASE(auto_restarts_after_a_pause_only_if_ever_congested),
+	KUNIT_CASE(auto_shares_a_first_rate_with_a_crowd),
 	KUNIT_CASE(dcqcn_halves_then_recovers_by_the_book),
 	KUNIT_CASE(dcqcn_obeys_its_limits),
 	KUNIT_CASE(dcqcn_catches_up_as_a_timer_would),

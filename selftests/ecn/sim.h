@@ -90,11 +90,16 @@ struct sim_flow {
 	long delivered;
 };
 
+struct sim_host {
+	u64 card_free;
+	struct ecn_crowd crowd;
+};
+
 struct sim {
 	struct sim_config cfg;
 	struct ecn_knobs knobs;
 	struct sim_flow *flows;
-	u64 *card_free;
+	struct sim_host *hosts;
 	struct sim_event *heap;
 	size_t events, room;
 	u64 now, order, link_free, packet_ns, warm;
@@ -157,7 +162,7 @@ static struct ecn_packet sim_packet(const struct sim *s, u32 seq)
 static void sim_transmit(struct sim *s, int i, u32 seq, bool asks)
 {
 	struct sim_event ev = { .flow = i, .seq = seq, .asks = asks };
-	u64 *card_free = &s->card_free[i % s->cfg.hosts];
+	u64 *card_free = &s->hosts[i % s->cfg.hosts].card_free;
 
 	*card_free = max(*card_free, s->now) + s->packet_ns;
 	s->flows[i].in_card++;
@@ -450,14 +455,14 @@ static struct sim_result sim_run(struct sim_config cfg)
 		.cfg = cfg,
 		.knobs = ECN_KNOBS(ECN_KNOB_PRESET),
 		.flows = calloc(cfg.flows, sizeof(*s.flows)),
-		.card_free = calloc(cfg.flows, sizeof(*s.card_free)),
+		.hosts = calloc(cfg.flows, sizeof(*s.hosts)),
 		.packet_ns = (u64)((cfg.mtu + SIM_HEADERS) * 8e3 / cfg.mbps),
 		.warm = NSEC_PER_SEC + (u64)(cfg.warm_ms * 1e6),
 		.seed = { 1, 2, 3 + cfg.seed },
 	};
 	struct sim_result result;
 
-	if (!s.flows || !s.card_free)
+	if (!s.flows || !s.hosts)
 		abort();
 	s.cfg.unacked |= cfg.read;
 	s.cfg.hosts = cfg.hosts ?: cfg.flows;
@@ -465,7 +470,7 @@ static struct sim_result sim_run(struct sim_config cfg)
 	s.cfg.depth = cfg.depth ?: SIM_UNACKED;
 	s.knobs.line_rate = (u32)cfg.mbps;
 	for (int i = 0; i < cfg.flows; i++) {
-		ecn_lane_init(&s.flows[i].lane, &s.knobs);
+		ecn_lane_init(&s.flows[i].lane, &s.knobs, &s.hosts[i % s.cfg.hosts].crowd);
 		s.flows[i].lane.random = nrand48(s.seed);
 		s.flows[i].reads.patience = (SIM_TICKS + 2) * SIM_TICK_NS;
 		s.flows[i].law = i < cfg.flows - cfg.dcqcn_flows ? ecn_law_auto : ecn_law_dcqcn;
@@ -485,7 +490,7 @@ static struct sim_result sim_run(struct sim_config cfg)
 	}
 	result = sim_report(&s);
 	free(s.flows);
-	free(s.card_free);
+	free(s.hosts);
 	free(s.heap);
 	return result;
 }

@@ -27,6 +27,8 @@ static const struct scenario {
 	{ "100M, 1000, many posted", { SLOW, MANY, .mark_kb = 16 }, 0.8, 0.5, 15 },
 	{ "100M, 1000, shallow",
 	  { SLOW_LINK, MANY, .buffer_kb = 32, .mark_kb = 4, .depth = 2 }, 0.93, 0.6, 8 },
+	{ "100M, 1000 READs", { SLOW, .read = true, .flows = 1000, .hosts = 16, .depth = 2, .mark_kb = 16 },
+	  0.9, 0.3, 2 },
 	{ "100M, 4 long READs", { SLOW, LONG, .mark_kb = 16, .flows = 4 }, 0.98, 0.97 },
 	{ "100M, 4 long READs, no marks", { SLOW, LONG, .flows = 4 }, 0.55, 0.35, 10 },
 	{ "100M, 16 READs, no marks", { SLOW, .read = true, .flows = 16 }, 0.6, 0.7, 8 },
