@@ -4,11 +4,10 @@
  * open or mapped, so no limit on tasks would bound them.
  */
 
-#include <linux/cred.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
-#include <linux/user_namespace.h>
 #include <linux/xarray.h>
+#include <hwtell/kernel/payer.h>
 
 #include "quota.h"
 
@@ -18,17 +17,6 @@ MODULE_PARM_DESC(max_readers, "readers that one user may have at once, at a page
 
 static DEFINE_MUTEX(quota_mutex);
 static DEFINE_XARRAY(readers_by_user);
-
-/* All the IDs in a user namespace count as the user who made it. */
-static kuid_t current_payer(void)
-{
-	const struct user_namespace *ns;
-	kuid_t user = current_uid();
-
-	for (ns = current_user_ns(); ns->parent; ns = ns->parent)
-		user = ns->owner;
-	return user;
-}
 
 static unsigned long readers_of(kuid_t user)
 {
@@ -44,7 +32,7 @@ static void set_readers_of(kuid_t user, unsigned long count)
 /* Adds one reader to the caller's user, and on success says which @user that was. */
 int armpmu_quota_charge(kuid_t *user)
 {
-	kuid_t payer = current_payer();
+	kuid_t payer = hwtell_current_payer();
 	unsigned long count;
 	int err = 0;
 

@@ -103,9 +103,9 @@ void lbr_history_export(const struct lbr_history *history, union lbr_mode mode,
 
 /* How a capture was entered, which tells where its own branches begin. */
 enum lbr_way_in {
-	LBR_BY_PROBE,	/* by a call, jump or int3 put at the address */
+	LBR_BY_PROBE,		/* by a call, jump or int3 put at the address */
 	LBR_BY_TRAP,		/* by an exception at the address, which is worth showing */
-	LBR_BY_RETURN,	/* by a return to the address, likewise */
+	LBR_BY_RETURN,		/* by a return to the address, likewise */
 };
 
 void lbr_record_trim(struct lbr_record *record, enum lbr_way_in entry, u64 address, bool complete);

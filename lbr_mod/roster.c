@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lets sessions in or names who is in the way, and keeps the hooks while there is a session. */
-#include <linux/cred.h>
-#include <linux/user_namespace.h>
+#include <hwtell/kernel/payer.h>
 
 #include "cpu.h"
 #include "hooks.h"
@@ -22,16 +21,10 @@ static bool is_recorder(const struct lbr_session *session)
 	return session->follower.claim.scope == LBR_SCOPE_MACHINE && session->wants_crashes;
 }
 
-/* Privileged sessions share one account. A user namespace is on that of the user who made it. */
+/* Privileged sessions share one account. */
 static kuid_t account_for(const struct lbr_session *session)
 {
-	kuid_t account = current_uid();
-
-	if (lbr_follower_privileged(&session->follower))
-		return INVALID_UID;
-	for (struct user_namespace *ns = current_user_ns(); ns->parent; ns = ns->parent)
-		account = ns->owner;
-	return account;
+	return lbr_follower_privileged(&session->follower) ? INVALID_UID : hwtell_current_payer();
 }
 
 static unsigned int sessions_of(kuid_t account)

@@ -53,4 +53,4 @@ The *run* commands exit as their program does.
 # SEE ALSO
 
 *hwtell-lbr*(1), *hwtell-pmu*(1), *hwtell-ecn*(1), *libhwtell*(3), *lbr*(4),
-*armpmu*(4)
+*armpmu*(4), *rxe_ecn*(7)

@@ -28,4 +28,4 @@ with, such as "0.1.0".
 
 # SEE ALSO
 
-*hwtell_lbr*(3), *hwtell_pmu*(3), *hwtell*(1)
+*hwtell_lbr*(3), *hwtell_pmu_open*(3), *hwtell*(1)

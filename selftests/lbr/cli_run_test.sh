@@ -81,5 +81,8 @@ variant "streams, descriptors, signals and status are the program's" leaves_stre
 variant "a closed stream stays closed" works_with_a_closed_stream
 check "the same signal ends the command, and only the program dumps core" dies_the_same_and_dumps_one_core
 variant "a signal to the command reaches the program" passes_signals_on
-variant "a missing program gives 127" gives 127 'cannot run nowhere' hwtell lbr run nowhere
+variant "a missing program gives 127, and its name stays text" gives 127 "cannot run $escaped" \
+	hwtell lbr run "$hostile"
+variant "so does that of a capture that cannot be written" gives 125 "cannot write $escaped/x: No such" \
+	hwtell lbr run -o "$hostile/x" true
 finish

@@ -21,6 +21,9 @@ struct command {
 /* Runs the command that argv[1] names. @commands ends with an empty entry. */
 int command_dispatch(const struct command *commands, const char *doc, int argc, char **argv);
 
+/* Becomes the user's program, or says why not and exits as the shell would. */
+_Noreturn void command_execute(char **program);
+
 int cmd_lbr(int argc, char **argv);
 int cmd_pmu(int argc, char **argv);
 int cmd_ecn(int argc, char **argv);

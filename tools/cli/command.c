@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Chooses a subcommand, and lists them under --help. */
+/* The command line: subcommands and their list under --help, and the program that it may name. */
 #include <argp.h>
+#include <err.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
+
+#define EXIT_NOT_EXECUTABLE	126
+#define EXIT_NOT_FOUND		127
 
 struct choice {
 	const struct command *command;
@@ -58,4 +64,14 @@ int command_dispatch(const struct command *commands, const char *doc, int argc, 
 	if (asprintf(&argv[choice.index], "%s %s", argv[0], choice.command->name) < 0)
 		must(NULL);
 	return choice.command->run(argc - choice.index, argv + choice.index);
+}
+
+void command_execute(char **program)
+{
+	int error;
+
+	execvp(program[0], program);
+	error = errno;
+	warnx("cannot run %s: %s", text_escape(program[0]), strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
 }

@@ -8,25 +8,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli.h"
 #include "job.h"
 
-#define EXIT_NOT_EXECUTABLE	126
-#define EXIT_NOT_FOUND		127
 #define EXIT_SIGNAL_BASE	128
 #define MIRROR_NAME		"hwtell (mirror)"
 
 static _Noreturn void execute(int gate, char **command, const sigset_t *mask)
 {
 	char go;
-	int error;
 
 	if (read(gate, &go, 1) != 1)
 		_exit(EXIT_OWN_FAILURE);
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	execvp(command[0], command);
-	error = errno;
-	warn("cannot run %s", command[0]);
-	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+	command_execute(command);
 }
 
 /* The command starts with the signal mask @mask, and only once it is followed. */
@@ -39,7 +34,7 @@ pid_t child_start(int lbr, char **command, const sigset_t *mask)
 	pid_t pid = pipe2(gate, O_CLOEXEC) ? -1 : fork();
 
 	if (pid < 0) {
-		warn("cannot start %s", command[0]);
+		warn("cannot start a process");
 		return -1;
 	}
 	if (!pid) {

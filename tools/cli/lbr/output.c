@@ -1,16 +1,29 @@
 // SPDX-License-Identifier: MIT
 /* Sends each event to the chosen printer and to the capture file. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "capture.h"
+#include "cli.h"
 #include "output.h"
 
 #define MAX_OPEN_IMAGES		256
 #define MAX_PLACE_MEMORY	(32 << 20)
 /* A buffer is written when half full, so that a write ends where an event does. */
 #define BUFFER_BYTES		(128 << 10)
+
+static void warn_unwritten(const struct output *output)
+{
+	const char *why = strerror(errno);
+	char *path = text_escape(output->capture_path);
+
+	warnx("cannot write %s: %s", path, why);
+	free(path);
+}
 
 bool output_open(struct output *output, const struct lbr_info *info)
 {
@@ -25,7 +38,7 @@ bool output_open(struct output *output, const struct lbr_info *info)
 	fd = open(output->capture_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	output->capture = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!output->capture) {
-		warn("cannot write %s", output->capture_path);
+		warn_unwritten(output);
 		return false;
 	}
 	setvbuf(output->capture, buffers[1], _IOFBF, BUFFER_BYTES);
@@ -43,7 +56,7 @@ bool output_flush(struct output *output)
 	if (output->failed)
 		return false;
 	if (!flush(output->capture)) {
-		warn("cannot write %s", output->capture_path);
+		warn_unwritten(output);
 		output->failed = true;
 	}
 	if (!flush(output->stream)) {
@@ -90,7 +103,7 @@ bool output_close(struct output *output)
 	place_forget_all();
 	image_close_all();
 	if (output->capture && fclose(output->capture) && written) {
-		warn("cannot write %s", output->capture_path);
+		warn_unwritten(output);
 		return false;
 	}
 	return written;

@@ -5,16 +5,10 @@
 #include <err.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include <hwtell/pmu.h>
 
 #include "cli.h"
 #include "pmu_cli.h"
-
-/* As the shell has them. */
-#define EXIT_CANNOT_RUN	126
-#define EXIT_NOT_FOUND	127
 
 struct run {
 	bool raw;
@@ -71,8 +65,5 @@ int pmu_run(int argc, char **argv)
 		     "--kernel needs CAP_PERFMON: run as root, or leave it out" :
 		     hwtell_pmu_strerror(error));
 
-	execvp(run.program[0], run.program);
-	error = errno;
-	errx(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
-	     text_escape(run.program[0]), strerror(error));
+	command_execute(run.program);
 }
