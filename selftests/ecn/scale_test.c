@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "peer.h"
@@ -33,24 +34,31 @@ static const struct {
 
 static struct connection qps[MANY];
 
-/* The least of several runs: a work item may run meanwhile. */
-static double time_command(const char *arguments, int runs)
+static double children_seconds(void)
 {
-	double least = 1e9;
+	struct rusage usage;
 
-	while (runs--) {
-		double start = seconds();
-
-		need(shell("exec hwtell ecn %s >/dev/null", arguments));
-		least = seconds() - start < least ? seconds() - start : least;
-	}
-	return least;
+	need(!getrusage(RUSAGE_CHILDREN, &usage));
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
 }
 
+/* In CPU time, since a command waits for the host's files. */
+static double time_command(const char *arguments)
+{
+	double start = children_seconds();
+
+	need(shell("exec hwtell ecn %s >/dev/null", arguments));
+	return children_seconds() - start;
+}
+
+/* After a pause, so that with few QPs too each mark has its QP looked up. */
 static double time_marks(int count)
 {
-	double start = seconds();
+	double start;
 
+	usleep(100000);
+	start = seconds();
 	for (int i = 0; i < count; i++)
 		need(mark_is_answered(&qps[i]));
 	return seconds() - start;
@@ -77,7 +85,6 @@ static void follow(double *costs, int count)
 	for (int i = 0; i < count; i++)
 		if (!qps[i].qp)
 			qps[i] = connection_open(&paths[i % PATHS], IBV_QPT_RC);
-	ksft_print_msg("%d QPs exist at %.1f s\n", count, seconds());
 	change("{\"enabled\": true}");
 	sleep(1);
 	bytes = slab_bytes();
@@ -96,7 +103,7 @@ static void measure(double *costs, int count)
 {
 	follow(costs, count);
 	for (int i = TOP; i < COSTS; i++)
-		costs[i] = time_command(steps[i].arguments, i == DISABLE ? 1 : 2);
+		costs[i] = time_command(steps[i].arguments);
 }
 
 static int finish(void)
