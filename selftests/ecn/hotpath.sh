@@ -35,6 +35,6 @@ for function in ecn_sort_{in,out}{4,6}; do
 done
 check_layout "$module" ecn_flow 920 by_peer_qpn dev peer_qpn peer local
 check_layout "$module" ecn_queue 328
-check_layout "$module" ecn_lane 208 next pass_end asked heard hear_end seen una sent
+check_layout "$module" ecn_lane 216 next pass_end asked heard hear_end seen una sent
 check_layout "$module" ecn_counters 136 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish
