@@ -61,6 +61,7 @@ struct ecn_flow {
 	spinlock_t lock;
 	u8 tests_left:4;		/* to send, to learn whether the peer answers marks */
 	u8 tests_out:4;
+	s8 lean;			/* over 0 if most of the last packets were responses */
 	bool answers_held;		/* a response has been held since the last ACK left */
 	bool ending;			/* nothing waits any more */
 	bool dead;

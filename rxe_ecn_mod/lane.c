@@ -522,11 +522,13 @@ void ecn_lane_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	lane->rewind_due = true;
 }
 
-/* A CNP names a QP and not a lane, so it is for whichever lanes have been sending. */
-void ecn_lane_notify(struct ecn_lane *lane, u64 now)
+/* Returns false if the lane has not been sending, and so did not cause the CNP. */
+bool ecn_lane_notify(struct ecn_lane *lane, u64 now)
 {
-	if (lane->law && now - lane->sent_at <= PAUSE_NS)
-		tell_congestion(lane, ECN_NOTIFIED, now);
+	if (!lane->law || now - lane->sent_at > PAUSE_NS)
+		return false;
+	tell_congestion(lane, ECN_NOTIFIED, now);
+	return true;
 }
 
 /* A mark on READ data is for the responder to act on; here it only trims a wide window. */

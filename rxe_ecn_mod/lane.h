@@ -129,7 +129,7 @@ bool ecn_lane_send(struct ecn_lane *lane, const struct ecn_packet *pkt, bool wai
 bool ecn_lane_expects(const struct ecn_lane *lane, u32 psn);
 void ecn_lane_ack(struct ecn_lane *lane, u32 psn, u64 now);
 void ecn_lane_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now);
-void ecn_lane_notify(struct ecn_lane *lane, u64 now);
+bool ecn_lane_notify(struct ecn_lane *lane, u64 now);
 void ecn_lane_read_marked(struct ecn_lane *lane, u64 now);
 
 #endif

@@ -13,6 +13,7 @@
 #include "trace.h"
 
 #define DRAIN_BATCH	64	/* packets sent in one hold of the lock */
+#define MAX_LEAN	8	/* packets */
 #define MIN_PATH_MTU	256
 #define MAX_READ_SPAN	(1U << 22)
 
@@ -51,6 +52,20 @@ static struct ecn_packet describe(const struct sk_buff *skb)
 	if (hdr->opcode == ROCE_READ_REQUEST)
 		pkt.span = min(read_len(skb, hdr) / MIN_PATH_MTU + 2, MAX_READ_SPAN);
 	return pkt;
+}
+
+static bool is_responses(const struct ecn_queue *queue)
+{
+	return queue == &queue->flow->queues[ECN_RESPONSES];
+}
+
+static void count_sent(struct ecn_queue *queue, int packets)
+{
+	struct ecn_flow *flow = queue->flow;
+
+	flow->bytes += (u64)packets * queue->lane.len;
+	flow->lean = clamp(flow->lean + (is_responses(queue) ? packets : -packets),
+			   -MAX_LEAN, MAX_LEAN);
 }
 
 static struct sk_buff *take(struct ecn_queue *queue)
@@ -103,7 +118,7 @@ static void release(struct ecn_queue *queue, struct sk_buff *skb, const struct e
 		roce_ask_for_ack(hdr_of(skb), skb_tail_pointer(skb), &queue->flip);
 		ecn_count(flow->port, rp_acks_requested);
 	}
-	flow->bytes += pkt->len;
+	count_sent(queue, 1);
 	if (unlikely(flow->tests_left))
 		test_peer(flow, skb, now);
 }
@@ -127,11 +142,6 @@ static bool is_over_limit(const struct ecn_queue *queue)
 
 	return held >= ECN_MAX_HELD ||
 	       atomic_long_read(&held_memory) >= (held < ECN_FREE_HELD ? 2 * budget : budget);
-}
-
-static bool is_responses(const struct ecn_queue *queue)
-{
-	return queue == &queue->flow->queues[ECN_RESPONSES];
 }
 
 static u64 due_time(struct ecn_queue *queue, const struct ecn_packet *pkt, u64 now)
@@ -211,7 +221,7 @@ static u64 begin_change(struct ecn_queue *queue, u64 now)
 {
 	u64 before = (u64)queue->lane.cc.window << 32 | queue->lane.cc.rate;
 
-	queue->flow->bytes += (u64)ecn_lane_open(&queue->lane, now) * queue->lane.len;
+	count_sent(queue, ecn_lane_open(&queue->lane, now));
 	return before;
 }
 
@@ -352,6 +362,24 @@ unsigned int ecn_pace_packet(struct ecn_flow *flow, struct sk_buff *skb, struct 
 	return pace(requests, skb, hdr);
 }
 
+/*
+ * A CNP names a QP and not a lane, so it is for the lane that has lately sent more. One
+ * that sends a few commands beside much READ data could never earn back so many cuts.
+ */
+static void notify_busier_lane(struct ecn_flow *flow, u64 now)
+{
+	u64 before[ECN_LANES];
+	int busier;
+
+	for (int i = 0; i < ECN_LANES; i++)
+		before[i] = begin_change(&flow->queues[i], now);
+	busier = flow->lean > 0 ? ECN_RESPONSES : ECN_REQUESTS;
+	if (!ecn_lane_notify(&flow->queues[busier].lane, now))
+		ecn_lane_notify(&flow->queues[!busier].lane, now);
+	for (int i = 0; i < ECN_LANES; i++)
+		end_change(&flow->queues[i], before[i], now);
+}
+
 void ecn_pace_notify(struct ecn_flow *flow, u64 now)
 {
 	flow->tests_left = 0;
@@ -362,13 +390,7 @@ void ecn_pace_notify(struct ecn_flow *flow, u64 now)
 	}
 	flow->cnp_heard_at = now;
 	ecn_port_witness(flow->port, RXE_ECN_STATUS_WORKING, NULL);
-
-	for (struct ecn_queue *queue = flow->queues; queue < flow->queues + ECN_LANES; queue++) {
-		u64 before = begin_change(queue, now);
-
-		ecn_lane_notify(&queue->lane, now);
-		end_change(queue, before, now);
-	}
+	notify_busier_lane(flow, now);
 }
 
 /* Returns false if the flow did not send the PSN. */

@@ -16,6 +16,10 @@ function median(name, law, field,  key) {
 	return count[key] ? value[key, int((count[key] + 1) / 2)] : "-"
 }
 
+function least(name, law, field) {
+	return count[name, law, field] ? value[name, law, field, 1] : "-"
+}
+
 # The percentage of runs in which the field was not 0
 function runs_with(name, law, field,  key, i, n) {
 	key = name SUBSEP law SUBSEP field

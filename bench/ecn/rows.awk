@@ -44,6 +44,8 @@ END {
 	row("nvme.resets", "% of runs", runs_with("nvme_128k", "auto", "resets"),
 	    runs_with("nvme_128k", "stock", "resets"), "stock rxe", "lower", "<=0")
 
+	row("nvme.slowest", "Mb/s", least("nvme_128k", "auto", "mbps"),
+	    least("nvme_128k", "stock", "mbps"), "stock rxe", "higher", "2x")
 	# With no bottleneck the CPU is never idle, and under icount its time is its instructions.
 	overhead = 100 * (median("idle", "stock", "mbps") / median("idle", "auto", "mbps") - 1)
 	row("idle.overhead_pct", "%", sprintf("%.2f", overhead), 0, STOCK, "lower", "<=2")

@@ -280,8 +280,8 @@ static void a_cnp_spares_a_lane_that_is_idle(struct kunit *test)
 	struct rig rig;
 
 	start_shut(&rig);
-	ecn_lane_notify(&rig.lane, rig.now + MS);
-	ecn_lane_notify(&rig.lane, rig.now + NSEC_PER_SEC);
+	KUNIT_EXPECT_TRUE(test, ecn_lane_notify(&rig.lane, rig.now + MS));
+	KUNIT_EXPECT_FALSE(test, ecn_lane_notify(&rig.lane, rig.now + NSEC_PER_SEC));
 	KUNIT_EXPECT_EQ(test, rig.told[ECN_NOTIFIED], 1);
 }
 

@@ -223,6 +223,24 @@ static bool traces(void)
 	       is_traced("cnp_received") && is_traced("rate: .*lane=requests .*window_milli=[1-9]");
 }
 
+/* As an NVMe-oF initiator does, the QP sends a command and then much READ data. */
+static bool cnps_spare_the_commands(void)
+{
+	struct arrival packet;
+
+	begin(IPV4);
+	need(post(&c, IBV_WR_SEND, 64));
+	settle();
+	peer_read(&c, 128 << 10);
+	for (int i = 0; i < 16; i++)
+		need(peer_receive(&packet, 100 * slowness()));
+	need(shell("echo >" TRACING "/trace && echo 1 >" TRACING "/events/rxe_ecn/enable"));
+	send_many(&cnp, 20);
+	settle();
+	return shell("echo 0 >" TRACING "/events/rxe_ecn/enable") && got.n[HANDLED] == 20 &&
+	       is_traced("rate: .*lane=responses") && !is_traced("rate: .*lane=requests");
+}
+
 static bool reads_paged_headers(void)
 {
 	bool ok = shell("exec modprobe ecn_meddle scatter=1");
@@ -314,6 +332,7 @@ int main(void)
 	ksft_test_result(counts_floods(), "floods of CNPs and of marks for no QP are counted\n");
 	ksft_test_result(coalesces(), "CNPs are coalesced and classed as set\n");
 	ksft_test_result(traces(), "tracepoints fire\n");
+	ksft_test_result(cnps_spare_the_commands(), "CNPs slow the lane that caused them\n");
 	if (access("/proc/sys/net/core/xfrm_acq_expires", F_OK))
 		ksft_test_result_code(KSFT_SKIP, "IPsec", "this kernel has none");
 	else
