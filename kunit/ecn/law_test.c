@@ -148,7 +148,7 @@ static u32 percent_left_after_loss(struct rig *rig, u32 packets, u32 wasted)
 	u32 before;
 
 	for (int i = 0; i < packets; i++)
-		tell(rig, ecn_gap(rig->ev.len, rig->cc.rate), ECN_SENT, 1);
+		tell(rig, ecn_gap(rig->ev.len, max(rig->cc.rate, ECN_MIN_RATE)), ECN_SENT, 1);
 	before = rig->cc.rate;
 	tell(rig, 0, ECN_LOST, wasted);
 	return div_u64(100ULL * rig->cc.rate, before);
