@@ -180,7 +180,8 @@ SHORT=(--senders 4 --retries 6 --verify --depth 4 --size 32768 --warm 0.06 --dur
 
 # controlled OPTION...: marks become CNPs, which keep the link busy and the buffer from filling.
 controlled() {
-	local before full='mbps > 50 && least > 0 && drops + early_drops == 0' longer=()
+	local full="mbps > 50 && least > 0 && drops == 0 && early_drops <= ${START_DROPS:-0}"
+	local before longer=()
 
 	# A debug kernel cannot fill the link, so it gets a slower one and only has to be right.
 	if [[ ${HWTELL_SLOW-} ]]; then

@@ -208,6 +208,8 @@ static void reset_all(void)
 	for (int i = 0; i < opt.flows; i++) {
 		flows[i].banked = flow_bytes(&flows[i]);
 		flow_set_state(&flows[i], IBV_QPS_RESET);
+		/* After one reset with work outstanding, rxe reads its send queue at the wrong place. */
+		flow_set_state(&flows[i], IBV_QPS_RESET);
 	}
 	for (int i = 0; i <= opt.senders; i++)
 		while (ibv_poll_cq(hosts[i].cq, 1, &wc) > 0)
