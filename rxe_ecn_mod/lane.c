@@ -16,7 +16,8 @@
 #define PACED_WINDOW	(4 * ECN_PACKET)
 #define READ_WINDOW	(4 * ECN_PACKET)
 #define MAX_LAG		256			/* how far rxe's view of una can trail ours */
-#define RXE_BLOCKED	60			/* with a few more held, rxe makes no packet */
+#define RXE_BLOCKED	16			/* once stopped, rxe waits until fewer are held */
+#define RXE_ASK_INTERVAL 66			/* packets, at most, until rxe asks for an ACK */
 #define TIMER_LATE_MS	10
 #define UNKNOWN_TIMEOUT_MS 250
 #define USUAL_TIMEOUT	14
@@ -148,7 +149,7 @@ static void note_sent(struct ecn_lane *lane, u32 end, u32 packets, bool waited, 
 		charge_rate(lane, packets, waited, now);
 }
 
-/* rxe asks for an ACK only every 66 packets, which is no clock for a small window. */
+/* rxe asks for an ACK too seldom to be the clock of a small window. */
 static u32 ask_interval(const struct ecn_lane *lane)
 {
 	u32 window = whole_window(lane);
@@ -237,7 +238,8 @@ void ecn_lane_close(struct ecn_lane *lane, u64 now)
 		return;
 	if (lane->cc.window >= PACED_WINDOW) {
 		credit = whole_window(lane) - flight(lane, lane->sent);
-		unasked = ask_interval(lane) - 1 - lane->unasked;
+		if (ask_interval(lane) < RXE_ASK_INTERVAL || lane->unasked >= RXE_ASK_INTERVAL)
+			unasked = ask_interval(lane) - 1 - lane->unasked;
 	} else if (!lane->cc.window) {
 		u64 gap = rate_gap(lane);
 
@@ -433,8 +435,8 @@ u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt)
 }
 
 /*
- * After a timeout rxe starts again from una, but not while we hold so many of its
- * packets, and nothing wakes it until most are gone. Returns when to drop them, or 0.
+ * After a timeout or a reset rxe starts again, but not while we hold 64 of its packets,
+ * and then nothing wakes it until most are gone. Returns when to drop them, or 0.
  */
 u64 ecn_lane_stale_at(const struct ecn_lane *lane, u32 held)
 {

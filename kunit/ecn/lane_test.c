@@ -270,6 +270,8 @@ static void a_full_lane_is_dropped_once_rxe_has_timed_out(struct kunit *test)
 	ecn_lane_set_timeout(&rig.lane, 14, 6);
 	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 12), 0);
 	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 65), rig.now + 85 * MS);
+	/* rxe stopped at 65, and has not been woken since. */
+	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 16), rig.now + 85 * MS);
 	/* With no timeout, nothing would make them again. */
 	ecn_lane_set_timeout(&rig.lane, 0, 6);
 	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 65), 0);
@@ -356,6 +358,27 @@ static void small_messages_take_the_lock_only_when_congested(struct kunit *test)
 	KUNIT_EXPECT_LT(test, ping_pong(&rig, 1400, 400), 40);
 }
 
+/* Returns how many packets that ask for no ACK follow the first without the lock. */
+static unsigned int passes(u32 window)
+{
+	struct rig rig;
+	u32 n = 1;
+
+	start(&rig, window * ECN_PACKET, 0);
+	offer(&rig, 0);
+	send(&rig, 0);
+	ecn_lane_close(&rig.lane, rig.now);
+	while (ecn_lane_pass(&rig.lane, ecn_psn_add(FIRST_PSN, n), false))
+		n++;
+	return n - 1;
+}
+
+static void a_wide_window_leaves_asking_to_rxe(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, passes(100), 48);
+	KUNIT_EXPECT_EQ(test, passes(140), MAX_CREDIT);
+}
+
 static void a_timeout_is_a_loss_after_the_fast_path_too(struct kunit *test)
 {
 	struct rig rig;
@@ -381,6 +404,7 @@ static struct kunit_case lane_cases[] = {
 	KUNIT_CASE(a_cnp_spares_a_lane_that_is_idle),
 	KUNIT_CASE(fast_path_keeps_within_the_window),
 	KUNIT_CASE(small_messages_take_the_lock_only_when_congested),
+	KUNIT_CASE(a_wide_window_leaves_asking_to_rxe),
 	KUNIT_CASE(a_timeout_is_a_loss_after_the_fast_path_too),
 	{}
 };
