@@ -7,7 +7,7 @@
 . "${0%/*}/nvme.sh"
 
 senders='1 2 3 4' link=() ping_bytes=60000 pings=12
-[[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=5 buffer=1024 mark=4) ping_bytes=30000 pings=2
+[[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=2 buffer=1024 mark=4) ping_bytes=30000 pings=2
 
 # await_servers COUNT: rping listens through rdma_cm, and perftest on TCP.
 await_servers() {
@@ -34,7 +34,8 @@ pairs() {
 	for i in "${pids[@]}"; do
 		wait "$i" || status=1
 	done
-	((status == 0 && $(counter rxe0 np_cnp_sent) > marks)) || ! cat /tmp/server1 /tmp/client1
+	((status == 0)) || ! tail /tmp/server? /tmp/client? || return
+	(($(counter rxe0 np_cnp_sent) > marks)) || ! echo "no mark was answered"
 }
 
 # rping's server reads the client's buffer and writes it back, and the client compares.
