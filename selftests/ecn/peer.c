@@ -116,7 +116,9 @@ void connection_renew(struct connection *c)
 	struct ibv_qp peer_qp = { .qp_num = (getpid() % 255 + 1) << 16 | (count++ & 0xffff) };
 	struct host peer;
 
-	need(!c->peer_qpn || !ibv_modify_qp(c->qp, &(struct ibv_qp_attr){}, IBV_QP_STATE));
+	/* Twice: a QP that runs out of retries during a reset ends in the error state. */
+	for (int i = 0; c->peer_qpn && i < 2; i++)
+		need(!ibv_modify_qp(c->qp, &(struct ibv_qp_attr){}, IBV_QP_STATE));
 	memcpy(peer.gid.raw, &c->path->peer, sizeof(peer.gid.raw));
 	end_connect(&(struct end){ &c->path->host, c->qp }, &(struct end){ &peer, &peer_qp }, 0);
 	c->peer_qpn = peer_qp.qp_num;
