@@ -17,11 +17,13 @@
 #define READ_WINDOW	(4 * ECN_PACKET)
 #define MAX_LAG		256			/* how far rxe's view of una can trail ours */
 #define RXE_BLOCKED	16			/* once stopped, rxe waits until fewer are held */
+#define RXE_UNACKED	128			/* rxe goes no further without an ACK */
 #define RXE_ASK_INTERVAL 66			/* packets, at most, until rxe asks for an ACK */
 #define TIMER_LATE_MS	10
 #define UNKNOWN_TIMEOUT_MS 250
 #define USUAL_TIMEOUT	14
 #define USUAL_RETRIES	6
+#define FREE_REPEAT	(USUAL_RETRIES + 1)	/* only endless retries get so far */
 #define IB_TIMEOUT_NS	4096ULL			/* times 2 ^ the QP's timeout */
 
 static u32 psn_later(u32 a, u32 b)
@@ -318,6 +320,16 @@ static void note_rewind(struct ecn_lane *lane, bool lost, u64 now)
 	lane->rewound_at = now;
 }
 
+/*
+ * A QP that is being destroyed takes no ACK. It repeats from one PSN until a moment when none
+ * of its packets exists, and if none comes, rxe frees it in use. So one round is not held.
+ */
+static void count_repeat(struct ecn_lane *lane, u32 psn)
+{
+	lane->repeats = psn == lane->repeat_psn ? lane->repeats % FREE_REPEAT + 1 : 1;
+	lane->repeat_psn = psn;
+}
+
 /* The PSN is not the one that follows: go-back-N, the end of a READ, or a QP that was reset. */
 static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, u64 now)
 {
@@ -333,6 +345,7 @@ static enum ecn_offer jump(struct ecn_lane *lane, const struct ecn_packet *pkt, 
 				lane->sent = pkt->psn;
 			return ECN_IN_ORDER;
 		}
+		count_repeat(lane, pkt->psn);
 		/* Unless an ACK is overdue, it was our own pacing that ran rxe's timer out. */
 		lost = in_reach && (is_overdue(lane, now) || (pkt->span > 1 && from_una < 0));
 		if (!in_reach || from_una < -MAX_LAG)
@@ -389,6 +402,8 @@ enum ecn_offer ecn_lane_offer(struct ecn_lane *lane, ecn_law *law, const struct 
 	} else if (pkt->psn != lane->seen) {
 		verdict = jump(lane, pkt, now);
 	}
+	if (ecn_psn_diff(pkt->psn, lane->repeat_psn) > RXE_UNACKED)
+		lane->repeats = 0;
 
 	if (lane->law != law) {
 		lane->law = law;
@@ -425,6 +440,8 @@ u64 ecn_lane_due(const struct ecn_lane *lane, const struct ecn_packet *pkt)
 {
 	u64 wait;
 
+	if (lane->repeats == FREE_REPEAT)
+		return 0;
 	if (!is_shut(lane, pkt->psn))
 		return lane->due;
 

@@ -53,12 +53,14 @@ struct ecn_lane {
 	u32 rtt, srtt, min_rtt;
 	u32 max_gap;
 	u32 slow_gap;		/* up to that, at random, or the slowest lanes would bunch */
+	u32 repeat_psn;		/* where rxe last went back to */
 	u32 random;		/* any seed that differs between lanes */
 	u16 timeout_ms;		/* by when rxe has given up on an ACK; 0 for never */
 	u16 len;
 	u16 unasked;		/* packets sent since one asked for an ACK */
 	u8 probes;		/* packets sent past a shut window since the last ACK */
 	u8 rewinds;		/* since the last ACK */
+	u8 repeats;		/* from repeat_psn; after 7 comes 1 */
 	u8 young;		/* packets that it may yet send as one of its crowd */
 	bool acked:1;
 	bool timed_fresh:1;

@@ -277,6 +277,44 @@ static void a_full_lane_is_dropped_once_rxe_has_timed_out(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ecn_lane_stale_at(&rig.lane, 65), 0);
 }
 
+static void one_unanswered_repeat_in_seven_is_not_held(struct kunit *test)
+{
+	struct rig rig;
+
+	start_shut(&rig);
+	for (int round = 1; round <= 15; round++) {
+		rig.now += 67 * MS;
+		for (int i = 0; i < 20; i++)
+			offer(&rig, i);
+		for (int i = 0; i < 8; i++)
+			send(&rig, i);
+		KUNIT_EXPECT_EQ_MSG(test, !wait_for(&rig, 8), round % 7 == 0, "round %d", round);
+	}
+}
+
+/* The lane hears the answers, and rxe, whose QP is being destroyed, does not. */
+static void reads_that_rxe_repeats_in_vain_are_let_go_too(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, 2 * ECN_PACKET, 0);
+	for (int round = 0; round <= 7; round++) {
+		for (int i = 0; i < 8; i++) {
+			struct ecn_packet pkt = packet(&rig, 4 * i);
+
+			pkt.span = 18;
+			ecn_lane_offer(&rig.lane, fixed_law, &pkt, rig.now);
+		}
+		send(&rig, 0);
+		ecn_lane_ack(&rig.lane, FIRST_PSN, rig.now);
+		KUNIT_EXPECT_EQ_MSG(test, !wait_for(&rig, 4), round == 7, "round %d", round);
+	}
+	/* A QP that does move on is held again. */
+	for (int i = 29; i <= RXE_UNACKED + 1; i++)
+		offer(&rig, i);
+	KUNIT_EXPECT_GT(test, wait_for(&rig, RXE_UNACKED + 1), 0);
+}
+
 static void a_cnp_spares_a_lane_that_is_idle(struct kunit *test)
 {
 	struct rig rig;
@@ -401,6 +439,8 @@ static struct kunit_case lane_cases[] = {
 	KUNIT_CASE(a_loss_counts_once_and_only_if_real),
 	KUNIT_CASE(a_read_skips_psns_and_a_reset_starts_anew),
 	KUNIT_CASE(a_full_lane_is_dropped_once_rxe_has_timed_out),
+	KUNIT_CASE(one_unanswered_repeat_in_seven_is_not_held),
+	KUNIT_CASE(reads_that_rxe_repeats_in_vain_are_let_go_too),
 	KUNIT_CASE(a_cnp_spares_a_lane_that_is_idle),
 	KUNIT_CASE(fast_path_keeps_within_the_window),
 	KUNIT_CASE(small_messages_take_the_lock_only_when_congested),

@@ -33,8 +33,8 @@ check "the rule catches a lock" breaks ecn_pace_set_timeout 'spin_lock|ldaxr'
 for function in ecn_sort_{in,out}{4,6}; do
 	check "$function: no byte swap, lock or allocation" sorts_plainly "$function"
 done
-check_layout "$module" ecn_flow 920 by_peer_qpn dev peer_qpn peer local
-check_layout "$module" ecn_queue 328
-check_layout "$module" ecn_lane 216 next pass_end asked heard hear_end seen una sent
+check_layout "$module" ecn_flow 936 by_peer_qpn dev peer_qpn peer local
+check_layout "$module" ecn_queue 336
+check_layout "$module" ecn_lane 224 next pass_end asked heard hear_end seen una sent
 check_layout "$module" ecn_counters 136 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish

@@ -179,6 +179,27 @@ static void test_end_of_qp(void)
 			 "destroying a QP does not wait for its packets' turn\n");
 }
 
+/* As when a program is killed: rxe goes on repeating until none of its packets is left. */
+static void test_end_of_qp_that_retries(int timeout)
+{
+	struct connection c;
+	double start;
+
+	change("{\"enabled\": false}");
+	change("{\"enabled\": true, \"law\": \"auto\"}");
+	opt.timeout = timeout;
+	c = connection_open(path, IBV_QPT_RC);
+	need(mark_is_answered(&c));
+	for (int i = 0; i < 4; i++)
+		need(post(&c, IBV_WR_SEND, 100 * MTU));
+	usleep(100000);
+	start = seconds();
+	need(!ibv_destroy_qp(c.qp));
+	ksft_print_msg("%.2f s\n", seconds() - start);
+	ksft_test_result(seconds() - start < MAX_HOLD,
+			 "nor for ever on a silent peer, with endless retries at timeout %d\n", timeout);
+}
+
 int main(void)
 {
 	ksft_print_header();
@@ -197,6 +218,9 @@ int main(void)
 	path->mtu = IBV_MTU_1024;
 	test_memory();
 	test_end_of_qp();
+	test_end_of_qp_that_retries(10);
+	test_end_of_qp_that_retries(14);
+	test_end_of_qp_that_retries(18);
 	ksft_test_result(shell("exec rmmod rxe_ecn_mod ecn_meddle"), "the modules unload\n");
 	return peer_finish();
 }
