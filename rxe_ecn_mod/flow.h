@@ -59,7 +59,7 @@ struct ecn_flow {
 	u64 test_at;			/* when the last test mark left */
 	u64 bytes, marks, cnps_sent, cnps, losses;
 	spinlock_t lock;
-	u8 tests_left:3;		/* to send, to learn whether the peer answers marks */
+	u8 tests_left:4;		/* to send, to learn whether the peer answers marks */
 	u8 tests_out:3;
 	bool ending:1;			/* nothing waits any more */
 	s8 lean;			/* over 0 if most of the last packets were responses */
