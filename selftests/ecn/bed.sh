@@ -67,7 +67,9 @@ bed_switch() {
 		ipv6/conf/default/{accept_dad=0,router_solicitations=0}; do
 		echo "${setting#*=}" >"/proc/sys/net/${setting%=*}"
 	done
+	# The switch's multicast reports must be over early: RED would drop them, and count it.
 	ip netns exec sw sh -c 'cd /proc/sys/net && echo 1 >ipv4/ip_forward &&
+		echo 1 >ipv6/conf/default/mldv2_unsolicited_report_interval &&
 		echo 1 >ipv6/conf/all/forwarding && echo 0 >ipv6/conf/default/accept_dad'
 	for family in -4 -6; do
 		ip "$family" -batch - <<<$'rule add pref 100 lookup local\nrule del pref 0'
