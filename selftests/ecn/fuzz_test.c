@@ -77,7 +77,13 @@ static void send_spoilt(struct target *t)
 	c.psn = (t->sent_psn + (fuzz_one_in(8) ? fuzz_edge() : fuzz_below(8) - 6)) & 0xffffff;
 	len = packet_build(ip, &c, &packet);
 	if (fuzz_one_in(3)) {
+		/* If the host forwarded it, it would pass for one that the module made. */
+		uint8_t *hops = ip + (c.path == &paths[IPV6] ? 7 : 8);
+
+		*hops = 1;
+		packet_seal(ip, len);
 		fuzz_mutate(ip, len < 80 ? len : 80);
+		*hops = 1;
 		ip[udp_offset(ip) + UDP_CHECK + 1] |= 1;
 		if (!fuzz_one_in(4))
 			packet_seal(ip, len);
