@@ -51,7 +51,8 @@ vm_passes_things_on() {
 	[[ $status == 42 && $(<"$dir/out") == "it's  \$1" && $(<"$dir/err") == err && $(<"$dir/net") == lo ]]
 }
 
-check "a failed case fails the run" gives 1 'FAIL.*fails_on_request.*4 passed, 1 failed$' \
+check "a failed case fails the run, and is named again at its end" \
+	gives 1 'FAIL.*fails_on_request.*again: .*FAIL.*fails_on_request.4 passed, 1 failed$' \
 	run_plan "" "kunit kunit,plant=case"
 check "a log cut at any line fails" every_cut_fails
 check "a kernel warning fails the run" gives 1 'FAIL.*kernel warned.*3 passed, 1 failed$' \
