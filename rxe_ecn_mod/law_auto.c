@@ -12,6 +12,7 @@
 #define FIRST_GAP_US	1000
 #define MAX_OWED	4
 #define MAX_STREAK	16
+#define MAX_SHRINK	3	/* by marks, of what is still in flight */
 /* Cards may send one CNP in 50 us, however many marks they see. */
 #define COALESCE_NS	(55 * NSEC_PER_USEC)
 /* Losses this few packets apart are congestion, whatever the delay says. */
@@ -120,15 +121,20 @@ static u32 window_after_delay(const struct ecn_auto *au, u32 window, const struc
 	return window - min_t(u64, cost, window / 4);
 }
 
-static u32 window_after_mark(struct ecn_auto *au, u32 window, u64 now)
+static u32 window_after_mark(struct ecn_auto *au, u32 window, const struct ecn_event *ev)
 {
-	au->notified_at = now;
+	u32 others = max(ev->packets, 1U) - 1;
+
+	au->notified_at = ev->now;
 	au->count = 0;
 	au->owed += au->owed < MAX_OWED;
 	au->streak += au->streak < MAX_STREAK;
 	au->dropping = false;
 	if (au->ramp)
 		return window / 2;
+	/* The packet left under a far wider window. A cut for each such would starve the flow. */
+	if (others > MAX_SHRINK * window / ECN_PACKET)
+		return window;
 	/* In a streak, each CNP may stand for many marks. */
 	return window - mark_cost(window) - window * (au->streak - 1) / (16 * MAX_STREAK);
 }
@@ -175,7 +181,7 @@ static void window_law(struct ecn_cc *cc, const struct ecn_event *ev)
 		window = window_after_delay(au, window, ev);
 		break;
 	case ECN_NOTIFIED:
-		window = window_after_mark(au, window, ev->now);
+		window = window_after_mark(au, window, ev);
 		note_cut(au);
 		break;
 	case ECN_LOST:

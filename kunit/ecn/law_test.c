@@ -81,11 +81,22 @@ static void auto_goes_under_one_packet_and_comes_back(struct kunit *test)
 
 	start_wide(&rig);
 	for (int i = 0; i < 300; i++)
-		tell(&rig, MS, ECN_NOTIFIED, 128);
+		tell(&rig, MS, ECN_NOTIFIED, rig.cc.window / ECN_PACKET + 1);
 	KUNIT_EXPECT_EQ(test, rig.cc.window, ECN_MIN_WINDOW);
 	for (int i = 0; i < 100; i++)
 		tell(&rig, MS, ECN_ACKED, 1);
 	KUNIT_EXPECT_GT(test, rig.cc.window, 4 * ECN_PACKET);
+}
+
+static void auto_survives_a_wide_window_that_is_all_marked(struct kunit *test)
+{
+	struct rig rig;
+
+	start_wide(&rig);
+	for (int flight = 128; flight; flight--)
+		tell(&rig, 100 * US, ECN_NOTIFIED, flight);
+	KUNIT_EXPECT_GT(test, rig.cc.window, ECN_PACKET / 2);
+	KUNIT_EXPECT_LT(test, rig.cc.window, 2 * ECN_PACKET);
 }
 
 static void auto_cuts_for_a_loss_only_with_a_queue(struct kunit *test)
@@ -317,6 +328,7 @@ static struct kunit_case law_cases[] = {
 	KUNIT_CASE(auto_starts_small_and_doubles_until_marked),
 	KUNIT_CASE(auto_does_not_grow_what_is_unused),
 	KUNIT_CASE(auto_goes_under_one_packet_and_comes_back),
+	KUNIT_CASE(auto_survives_a_wide_window_that_is_all_marked),
 	KUNIT_CASE(auto_cuts_for_a_loss_only_with_a_queue),
 	KUNIT_CASE(auto_cuts_for_constant_loss_whatever_the_delay),
 	KUNIT_CASE(auto_takes_a_vanished_first_window_for_a_crowd),
