@@ -22,6 +22,7 @@
 
 #include <hwtell/lbr.h>
 
+#include "../helper.h"
 #include "../who.h"
 #include "kmod/target.h"
 #include "kselftest_harness.h"
@@ -175,9 +176,8 @@ static inline pid_t spawn(int lbr, void (*body)(void))
 	char byte;
 
 	MUST(pipe(gate));
-	child = MUST(fork());
+	child = fork_helper();
 	if (!child) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(gate[1]);
 		MUST(read(gate[0], &byte, 1));
 		close(gate[0]);

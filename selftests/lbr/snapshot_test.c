@@ -339,10 +339,8 @@ static void threads_then_a_child(void)
 	start_threads(70);
 	await(step, 71);
 	start_threads(2);
-	if (!MUST(fork())) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (!fork_helper())
 		nap(NULL);
-	}
 	pause();
 }
 

@@ -21,6 +21,8 @@
 #include <unistd.h>
 #include <hwtell/pmu.h>
 
+#include "../helper.h"
+
 #define PROBE			"/sys/module/pmu_probe/parameters/"
 #define USER_ACCESS		"/proc/sys/kernel/perf_user_access"
 #define CONFIG1_RDPMC		0x2
@@ -155,16 +157,6 @@ static inline struct hwtell_pmu_info get_info(void)
 	if (error)
 		errx(1, "info: %s", hwtell_pmu_strerror(error));
 	return info;
-}
-
-/* A child that ends with its parent. */
-static inline pid_t fork_helper(void)
-{
-	pid_t pid = MUST(fork());
-
-	if (!pid)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	return pid;
 }
 
 /* The exit status, or minus the signal. */
