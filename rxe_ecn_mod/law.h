@@ -49,9 +49,10 @@ struct ecn_auto {
 	u16 owed;		/* notifications not yet set against a packet */
 	u16 streak;		/* notifications in close succession */
 	u8 stalls;		/* losses in a row with nothing delivered between */
-	bool ramp;		/* in search of the path's limit */
-	bool dropping;		/* the bottleneck drops, and does not mark */
-	bool ever_cut;
+	bool ramp:1;		/* in search of the path's limit */
+	bool excused:1;		/* the ramp has gone on after a loss */
+	bool dropping:1;	/* the bottleneck drops, and does not mark */
+	bool ever_cut:1;
 };
 
 struct ecn_dcqcn {

@@ -36,6 +36,8 @@
 #define BLIND_NS	(1 * NSEC_PER_SEC)
 /* When more packets than this were sent in vain, news of the loss came very late. */
 #define RUNAWAY		256
+/* With no more than this, it came before a queue could form. */
+#define FLUKE		12
 
 static u32 add_capped(u32 a, u32 b)
 {
@@ -272,6 +274,15 @@ static u32 rate_after_loss(struct ecn_auto *au, const struct ecn_event *ev)
 	return rate * min(176 + useful * 5 / 16, 32 + 2 * useful) / 256 >> halvings(au);
 }
 
+/*
+ * A ramp goes on after one such loss, as a rate that is cut so early takes seconds to recover.
+ * It may be no loss at all: rxe's timer runs on in an idle QP, and can fire just after a request.
+ */
+static bool is_fluke(const struct ecn_auto *au, const struct ecn_event *ev)
+{
+	return au->ramp && !au->excused && ev->packets <= FLUKE;
+}
+
 static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
 {
 	struct ecn_auto *au = &cc->au;
@@ -293,6 +304,12 @@ static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
 		note_cut(au);
 		break;
 	case ECN_LOST:
+		if (is_fluke(au, ev)) {
+			au->excused = true;
+			au->run -= min(ev->packets, au->run);
+			rate /= 2;
+			break;
+		}
 		rate = rate_after_loss(au, ev);
 		note_cut(au);
 		break;
@@ -302,6 +319,7 @@ static void rate_law(struct ecn_cc *cc, const struct ecn_event *ev)
 		note_cut(au);
 		break;
 	case ECN_RESUMED:
+		au->excused = false;
 		if (au->ever_cut) {
 			rate = min_t(u64, rate, first_rate(ev->len));
 			au->ramp = true;

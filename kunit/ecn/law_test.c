@@ -170,10 +170,26 @@ static void auto_cuts_a_rate_by_what_a_loss_wasted(struct kunit *test)
 	struct rig rig;
 
 	start(&rig, ecn_law_auto, false);
-	percent_left_after_loss(&rig, 100, 2);
+	percent_left_after_loss(&rig, 100, FLUKE + 1);
 	KUNIT_EXPECT_GE(test, percent_left_after_loss(&rig, 100, 2), 98);
 	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 100, 90), 85);
 	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 1000, 900), 20);
+}
+
+static void auto_excuses_one_quick_loss_in_a_ramp(struct kunit *test)
+{
+	struct rig rig;
+
+	start(&rig, ecn_law_auto, false);
+	KUNIT_EXPECT_GE(test, percent_left_after_loss(&rig, 5, 5), 49);
+	KUNIT_EXPECT_TRUE(test, rig.cc.au.ramp);
+	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 5, 5), 1);
+	tell(&rig, NSEC_PER_SEC, ECN_RESUMED, 0);
+	KUNIT_EXPECT_GE(test, percent_left_after_loss(&rig, 5, 5), 49);
+
+	/* Late news means a full buffer. */
+	start(&rig, ecn_law_auto, false);
+	KUNIT_EXPECT_LE(test, percent_left_after_loss(&rig, 30, 30), 1);
 }
 
 static void auto_restarts_after_a_pause_only_if_ever_congested(struct kunit *test)
@@ -334,6 +350,7 @@ static struct kunit_case law_cases[] = {
 	KUNIT_CASE(auto_takes_a_vanished_first_window_for_a_crowd),
 	KUNIT_CASE(auto_heeds_delay_once_a_buffer_has_dropped),
 	KUNIT_CASE(auto_cuts_a_rate_by_what_a_loss_wasted),
+	KUNIT_CASE(auto_excuses_one_quick_loss_in_a_ramp),
 	KUNIT_CASE(auto_restarts_after_a_pause_only_if_ever_congested),
 	KUNIT_CASE(auto_shares_a_first_rate_with_a_crowd),
 	KUNIT_CASE(dcqcn_halves_then_recovers_by_the_book),

@@ -36,6 +36,18 @@ long_read_survives_loss() {
 	holds "mbps > 15" && (($(counter rxe1 rp_losses) > 1))
 }
 
+# The policer has tokens for one packet, which it drops. Byte 28 is the opcode, and 13 begins a READ.
+read_survives_losing_its_first_packet() {
+	bed_link && tc -n sw -batch - <<-END || return
+		qdisc add dev p1 ingress
+		filter add dev p1 ingress protocol ip u32 match u8 13 0xff at 28 \
+			action police rate 1kbit burst 1600 mtu 1600 conform-exceed pass/drop
+	END
+	incast --senders 1 --op read --size 4096 --depth 4 --verify --retries 6 --warm 0 \
+		--duration 0.1 && gives 0 'dropped 1,' tc -n sw -s filter show dev p1 ingress &&
+		tc -n sw qdisc del dev p1 ingress && holds "mbps > 20 && !dead && !corrupt"
+}
+
 check "the testbed comes up" eval 'bed_up 4 && bed_link'
 check "the module loads" bed_use auto
 check "WRITE is controlled" controlled --op write
@@ -44,5 +56,6 @@ check_unless_slow "SEND over IPv6 is controlled" controlled --op send --address 
 check "READ is controlled" controlled --op read
 check_unless_slow "a VLAN is controlled" vlans
 check_unless_slow "a long READ survives losses" long_read_survives_loss
+check_unless_slow "a READ that loses its first packet keeps its speed" read_survives_losing_its_first_packet
 check "the module unloads" bed_use stock
 finish
