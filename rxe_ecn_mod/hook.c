@@ -110,6 +110,7 @@ static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6)
 {
 	const void *ip = skb->data;
 	const struct roce_hdr *hdr = roce_hdr(ip, v6);
+	struct ecn_flow *flow;
 
 	if (!roce_is_plain_udp(ip, v6))
 		return NF_ACCEPT;
@@ -119,12 +120,16 @@ static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6)
 		return NF_ACCEPT;
 	if (roce_has_ce(ip, v6) || roce_has_fecn(hdr) || roce_has_becn(hdr))
 		return ecn_signal_receive(skb);
-	/* A READ request says nothing, but it names the QP whose responses will be paced. */
 	if (hdr->opcode < ROCE_READ_REQUEST)
 		return NF_ACCEPT;
-	if (hdr->opcode <= ROCE_ATOMIC_ACK)
-		return ecn_signal_receive_plain(ecn_flow_find(skb, v6, false), skb, hdr);
-	return hdr->opcode == ROCE_CNP ? ecn_signal_receive(skb) : NF_ACCEPT;
+	if (hdr->opcode > ROCE_ATOMIC_ACK)
+		return hdr->opcode == ROCE_CNP ? ecn_signal_receive(skb) : NF_ACCEPT;
+
+	flow = ecn_flow_find(skb, v6, false);
+	if (!flow)
+		return ecn_signal_receive(skb);
+	/* A READ request says nothing, but it names the QP whose responses will be paced. */
+	return hdr->opcode == ROCE_READ_REQUEST ? NF_ACCEPT : ecn_signal_receive_plain(flow, skb, hdr);
 }
 
 static unsigned int ecn_sort_out4(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)

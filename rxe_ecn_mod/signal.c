@@ -306,16 +306,13 @@ unsigned int ecn_signal_receive(struct sk_buff *skb)
 	return receive(flow, skb, flow && is_astray(flow, hdr));
 }
 
-/* The same for an unmarked response or READ request, whose headers are linear. Most need no lock. */
+/* The same for an unmarked response to @flow, whose headers are linear. Most need no lock. */
 unsigned int ecn_signal_receive_plain(struct ecn_flow *flow, struct sk_buff *skb,
 				      const struct roce_hdr *hdr)
 {
+	struct ecn_queue *requests = &flow->queues[ECN_REQUESTS];
 	struct ecn_read_data data = { .psn = roce_psn(hdr) };
-	struct ecn_queue *requests;
 
-	if (!flow)
-		return receive(NULL, skb, false);
-	requests = &flow->queues[ECN_REQUESTS];
 	if (hdr->opcode == ROCE_READ_MIDDLE) {
 		if (!ecn_reads_follow(&flow->reads, &data))
 			return receive(flow, skb, true);
@@ -323,8 +320,6 @@ unsigned int ecn_signal_receive_plain(struct ecn_flow *flow, struct sk_buff *skb
 		return skb_queue_empty_lockless(&requests->held) ? NF_ACCEPT :
 								   receive(flow, skb, false);
 	}
-	if (hdr->opcode == ROCE_READ_REQUEST)
-		return NF_ACCEPT;
 	if (is_astray(flow, hdr))
 		return receive(flow, skb, true);
 	if (answer_in(hdr) == ECN_ANSWER_ACK && ecn_lane_hear(&requests->lane, data.psn))
