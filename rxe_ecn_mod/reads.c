@@ -33,9 +33,6 @@ enum ecn_read_verdict ecn_reads_judge(struct ecn_reads *reads, const struct ecn_
 	if (state >= ECN_READS_REPEATING && ecn_psn_after(data->psn, reads->wanted))
 		return await_repeat(reads, data->psn, now);
 	ecn_reads_note(reads, data);
-	/* A QP that starts with a wider gap has met a crowd, which an early repeat only swells. */
-	if (state == ECN_READS_FIRST && data->psn == ecn_psn_add(next, 1))
-		state = ECN_READS_INSIDE;
 	if (data->first || !ecn_psn_after(data->psn, next) ||
 	    (state != ECN_READS_BETWEEN && state != ECN_READS_INSIDE))
 		return ECN_READ_PASS;
@@ -50,10 +47,6 @@ void ecn_reads_request(struct ecn_reads *reads, u32 psn)
 	u32 state = READ_ONCE(reads->state), next = READ_ONCE(reads->next);
 	bool again;
 
-	if (state == ECN_READS_UNKNOWN) {
-		WRITE_ONCE(reads->next, psn);
-		WRITE_ONCE(reads->state, ECN_READS_FIRST);
-	}
 	if (state >= ECN_READS_REPEATING)
 		again = !ecn_psn_after(psn, reads->wanted);
 	else if (state == ECN_READS_INSIDE)

@@ -16,7 +16,6 @@
 
 enum ecn_reads_state {
 	ECN_READS_UNKNOWN,
-	ECN_READS_FIRST,	/* rxe has asked for next, and no data has ever come */
 	ECN_READS_BETWEEN,
 	ECN_READS_INSIDE,
 	ECN_READS_REPEATING,	/* rxe has asked again, for wanted */

@@ -86,24 +86,6 @@ static void a_lost_first_packet_is_named_by_the_last_ack(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig.missing, 200);
 }
 
-static void the_first_data_of_a_qp_is_missed_too(struct kunit *test)
-{
-	struct rig rig = {};
-
-	request(&rig, 0);
-	KUNIT_EXPECT_EQ(test, arrive(&rig, 1), ECN_READ_NAK);
-	KUNIT_EXPECT_EQ(test, rig.missing, 0);
-
-	rig = (struct rig){};
-	request(&rig, 0);
-	KUNIT_EXPECT_EQ(test, arrive(&rig, 2), ECN_READ_PASS);
-
-	/* A QP that is older than the module may still be getting an earlier READ. */
-	rig = (struct rig){};
-	request(&rig, READ_PACKETS);
-	KUNIT_EXPECT_TRUE(test, all_pass(&rig, 37, 200));
-}
-
 static void a_repeat_with_no_head_is_dropped_until_rxe_asks_again(struct kunit *test)
 {
 	struct rig rig;
@@ -134,7 +116,6 @@ static struct kunit_case reads_cases[] = {
 	KUNIT_CASE(data_in_order_passes_wherever_it_begins),
 	KUNIT_CASE(a_gap_in_a_repeat_gets_its_own_nak),
 	KUNIT_CASE(a_lost_first_packet_is_named_by_the_last_ack),
-	KUNIT_CASE(the_first_data_of_a_qp_is_missed_too),
 	KUNIT_CASE(a_repeat_with_no_head_is_dropped_until_rxe_asks_again),
 	KUNIT_CASE(nothing_is_dropped_for_longer_than_a_timeout),
 	{}

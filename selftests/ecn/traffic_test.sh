@@ -36,9 +36,21 @@ long_read_survives_loss() {
 	holds "mbps > 15" && (($(counter rxe1 rp_losses) > 1))
 }
 
+# A QP's first data comes before its flow is known, and must not be taken as missing.
+reads_are_controlled_and_not_repeated() {
+	local i
+
+	controlled --op read || return
+	[[ -z ${HWTELL_SLOW-} ]] || return 0
+	for i in 1 2 3 4; do
+		(($(counter "rxe$i" rp_losses) == 0)) || return
+	done
+}
+
 # The policer has tokens for one packet, which it drops. Byte 28 is the opcode, and 13 begins a READ.
+# The module is loaded afresh, or the QP could count as one of the last case's crowd.
 read_survives_losing_its_first_packet() {
-	bed_link && tc -n sw -batch - <<-END || return
+	bed_link && bed_use auto && tc -n sw -batch - <<-END || return
 		qdisc add dev p1 ingress
 		filter add dev p1 ingress protocol ip u32 match u8 13 0xff at 28 \
 			action police rate 1kbit burst 1600 mtu 1600 conform-exceed pass/drop
@@ -53,7 +65,7 @@ check "the module loads" bed_use auto
 check "WRITE is controlled" controlled --op write
 check "status says working" gives 0 'rxe1 .*: working' hwtell ecn status rxe1
 check_unless_slow "SEND over IPv6 is controlled" controlled --op send --address fd00
-check "READ is controlled" controlled --op read
+check "READ is controlled, and nothing is repeated" reads_are_controlled_and_not_repeated
 check_unless_slow "a VLAN is controlled" vlans
 check_unless_slow "a long READ survives losses" long_read_survives_loss
 check_unless_slow "a READ that loses its first packet keeps its speed" read_survives_losing_its_first_packet
