@@ -7,7 +7,12 @@ SOURCE_PATHS=(include/kunit lib/kunit
 	tools/{arch,build,include,lib,scripts} 'tools/testing/selftests/kselftest*')
 
 # The release that Debian's metapackage names today.
-release_of() { depends "$2" "linux-headers-$2/${SUITE[$1]}" ^linux-headers- | cut -d- -f3-; }
+release_of() {
+	local flavour=$2
+
+	[[ $1 != *+* ]] || flavour=${1#*+}-$2
+	depends "$2" "linux-headers-$flavour/${SUITE[${1%+*}]}" ^linux-headers- | cut -d- -f3-
+}
 
 # depmod runs after each build and a guest loads modules at every boot: both
 # are far quicker without compression and without drivers for absent hardware.

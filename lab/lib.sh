@@ -11,7 +11,8 @@ HWTELL_LAB=$(realpath -m "${HWTELL_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/hwtell}"
 HWTELL_SHARED=$(realpath -m "${HWTELL_SHARED:-$HWTELL_SRC/../shared}")
 export HWTELL_SRC HWTELL_LAB HWTELL_SHARED
 
-KERNELS=(6.1 6.12 newest)
+# VERSION+rt is Debian's PREEMPT_RT flavour of that version.
+KERNELS=({6.1,6.12,newest}{,+rt})
 ARCHES=(amd64 arm64)
 PARTS=(lbr pmu ecn)
 declare -A TRIPLET=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu)
@@ -35,7 +36,7 @@ usage() { sed -n '3,/^$/s/^# \?//p' "$0"; }
 tree_dir() { echo "$HWTELL_LAB/trees/$1"; }
 # kernel_dir KERNEL ARCH: vmlinuz, release, modules/ and the build link.
 kernel_dir() { echo "$HWTELL_LAB/kernels/$1-$2"; }
-source_dir() { echo "$HWTELL_LAB/sources/$1"; }
+source_dir() { echo "$HWTELL_LAB/sources/${1%+*}"; }
 enter() { "$HWTELL_SRC/lab/enter" "$@"; }
 
 # A list in lab/packages, without its comments.
