@@ -54,7 +54,7 @@ static __always_inline void block(struct lbr_cpu *cpu, enum lbr_gap gap)
 
 static __always_inline enum lbr_gap why_lost(u64 control)
 {
-	return lbr_hw_in_use(control) ? LBR_GAP_PERF : LBR_GAP_RESET;
+	return lbr_hw_is_taken(control) ? LBR_GAP_PERF : LBR_GAP_RESET;
 }
 
 /* Starts recording in @cpu->mode, if there is one and the ring is free. */
@@ -72,8 +72,7 @@ static __always_inline void take(struct lbr_cpu *cpu)
 	}
 	control = lbr_rdmsr(lbr_hw.control);
 	if (unlikely(lbr_hw_in_use(control))) {
-		/* It is perf's, unless KVM has put back a DEBUGCTL from before we stopped. */
-		if (!lbr_hw.tos || !lbr_hw_is_ours(control, cpu->select)) {
+		if (lbr_hw_is_perfs(control)) {
 			block(cpu, LBR_GAP_PERF);
 			return;
 		}
@@ -85,6 +84,14 @@ static __always_inline void take(struct lbr_cpu *cpu)
 	lbr_hw_thaw(lbr_hw_prepare(control, cpu->select, &cpu->top));
 }
 
+/* A ring that is not perf's may still be running, and with any filter. */
+static noinline void lose(struct lbr_cpu *cpu, u64 control)
+{
+	block(cpu, why_lost(control));
+	if (cpu->gap != LBR_GAP_PERF)
+		lbr_hw_freeze();
+}
+
 /* Stops recording. True if the ring is ours, and has been since take(). */
 static __always_inline bool stop(struct lbr_cpu *cpu)
 {
@@ -94,7 +101,7 @@ static __always_inline bool stop(struct lbr_cpu *cpu)
 		return false;
 	control = lbr_rdmsr(lbr_hw.control);
 	if (unlikely(!lbr_hw_is_ours(control, cpu->select))) {
-		block(cpu, why_lost(control));
+		lose(cpu, control);
 		return false;
 	}
 	lbr_wrmsr(lbr_hw.control, control & ~(u64)lbr_hw.enable);
@@ -203,7 +210,10 @@ static void switched_in(struct preempt_notifier *notifier, int cpu_number)
 	lbr_cpu_enter();
 	/* It is alone on the list, so this ends the scheduler's walk and skips nothing. */
 	hlist_del_init(&notifier->link);
-	take(cpu);
+	if (unlikely(cpu->gap == LBR_GAP_VCPU))
+		cpu->state = LBR_BLOCKED;
+	else
+		take(cpu);
 	lbr_cpu_leave();
 	local_irq_restore(flags);
 }
@@ -235,7 +245,7 @@ static void update(void *unused)
 	    lbr_hw_is_ours(lbr_rdmsr(lbr_hw.control), cpu->select))
 		goto out;
 
-	if (cpu->state == LBR_OFF)
+	if (cpu->state == LBR_OFF && cpu->gap != LBR_GAP_VCPU)
 		cpu->gap = LBR_GAP_START;
 	else if (cpu->state == LBR_HELD)
 		cpu->gap = LBR_GAP_DISPLACED;
@@ -337,7 +347,7 @@ void lbr_cpu_exec(void)
 	lbr_cpu_leave();
 }
 
-/* On Intel a #DB clears the enable bit. One from user space hides none of the user's branches. */
+/* A #DB clears the enable bit. One from user space hides none of the user's branches. */
 void lbr_cpu_debug_trap(void)
 {
 	struct lbr_cpu *cpu = this_cpu_ptr(&lbr_cpu);
@@ -355,9 +365,7 @@ void lbr_cpu_debug_trap(void)
 /* Clears what we recorded, unless perf has come since. We are not recording. */
 static void wipe(struct lbr_cpu *cpu)
 {
-	u64 control = lbr_rdmsr(lbr_hw.control);
-
-	if (cpu->dirty && (!lbr_hw_in_use(control) || lbr_hw_is_ours(control, cpu->select))) {
+	if (cpu->dirty && !lbr_hw_is_taken(lbr_rdmsr(lbr_hw.control))) {
 		lbr_hw_freeze();
 		lbr_hw_wipe();
 	}
@@ -381,16 +389,24 @@ void lbr_cpu_enter_guest(void)
 	lbr_cpu_leave();
 }
 
-/* perf is about to record, and does not always clear the ring first. */
-void lbr_cpu_yield_to_perf(void)
+/*
+ * perf is about to record, and does not always clear the ring first. @for_guest: the current
+ * thread is a vCPU with LBR passed through. The registers then hold its guest's filter and
+ * branches for as long as it is on this CPU, though the ring is stopped outside the guest.
+ */
+void lbr_cpu_yield_to_perf(bool for_guest)
 {
 	struct lbr_cpu *cpu = this_cpu_ptr(&lbr_cpu);
 
-	if (!cpu->dirty || !lbr_cpu_enter())
+	if (!lbr_cpu_enter())
 		return;
-	if (stop(cpu))
-		block(cpu, LBR_GAP_PERF);
-	wipe(cpu);
+	if (cpu->dirty) {
+		if (stop(cpu))
+			block(cpu, LBR_GAP_PERF);
+		wipe(cpu);
+	}
+	if (for_guest)
+		cpu->gap = LBR_GAP_VCPU;
 	lbr_cpu_leave();
 }
 
@@ -457,7 +473,9 @@ int lbr_cpus_start(void)
 
 		preempt_notifier_init(&cpu->notifier, &switch_ops);
 		cpu->state = LBR_OFF;
+		cpu->gap = LBR_GAP_START;
 	}
+	/* This switches tasks on every CPU, so perf tells us afresh of each vCPU's ring. */
 	state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "lbr:online", cpu_starting, cpu_stopping);
 	if (state < 0)
 		return state;

@@ -92,6 +92,6 @@ void lbr_cpu_flush(struct lbr_trail *trail);
 void lbr_cpu_exec(void);
 void lbr_cpu_debug_trap(void);
 void lbr_cpu_enter_guest(void);
-void lbr_cpu_yield_to_perf(void);
+void lbr_cpu_yield_to_perf(bool for_guest);
 
 #endif

@@ -78,7 +78,7 @@ static const struct {
 static const u8 arch_bits[] = { 1, 2, 16, 19, 20, 21, 18, 17, 22 };
 
 /* Returns LBR_SELECT, whose bits suppress, or IA32_LBR_CTL, whose bits allow. */
-u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware, bool allow_far)
+u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware)
 {
 	u32 wanted = 0, control = 0;
 
@@ -86,7 +86,7 @@ u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware, bool allow_far)
 		if (filter & filter_bits[i].filter)
 			wanted |= filter_bits[i].select;
 	/* Each return from the kernel would cost an entry, and put a kernel address in it. */
-	if (!allow_far || !(wanted & LBR_SELECT_KERNEL))
+	if (!(wanted & LBR_SELECT_KERNEL))
 		wanted &= ~LBR_SELECT_FAR;
 	if (hardware != LBR_HW_INTEL_ARCH)
 		return wanted ^ LBR_SELECT_ALL;

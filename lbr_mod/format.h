@@ -71,7 +71,7 @@ struct lbr_format {
 
 void lbr_format_init(struct lbr_format *format, const struct lbr_info *info, u32 address_bits);
 u32 lbr_filter_normalize(u32 filter, u32 default_level);
-u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware, bool allow_far);
+u32 lbr_filter_encode(u32 filter, enum lbr_hardware hardware);
 
 static __always_inline u32 lbr_decode_flags(const struct lbr_format *format, u32 top, u32 cycles)
 {

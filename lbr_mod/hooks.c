@@ -2,15 +2,15 @@
 /* Connects the module to the scheduler, signals, debug traps, KVM and perf. */
 #include <linux/binfmts.h>
 #include <linux/kdebug.h>
-#include <linux/kprobes.h>
 #include <linux/module.h>
-#include <linux/perf_event.h>
 #include <hwtell/kernel/tracepoint.h>
 
 #include "cpu.h"
 #include "death.h"
 #include "hooks.h"
+#include "perf.h"
 #include "roster.h"
+#include "tracing.h"
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
@@ -118,73 +118,6 @@ static int on_die(struct notifier_block *block, unsigned long event, void *data)
 /* Ahead of the breakpoints' notifier, which ends the chain. */
 static struct notifier_block die_block = { .notifier_call = on_die, .priority = INT_MAX };
 
-/* perf adds an event with interrupts off. */
-static int on_perf_add(struct kprobe *kprobe, struct pt_regs *regs)
-{
-	lbr_cpu_yield_to_perf();
-	return 0;
-}
-
-static struct kprobe perf_probe;
-
-/*
- * perf clears the ring for a new event and at a context switch, but not for an
- * event that is enabled again, whose first sample would then show its owner what
- * we recorded of other tasks.
- */
-static int hook_perf(void)
-{
-	int err;
-
-	perf_probe = (struct kprobe){
-		.symbol_name = lbr_hw.about.hardware == LBR_HW_AMD_V2 ? "amd_pmu_lbr_add" :
-									"intel_pmu_lbr_add",
-		.pre_handler = on_perf_add,
-	};
-	err = register_kprobe(&perf_probe);
-	return err && err != -ENOMEM ? -EOPNOTSUPP : err;
-}
-
-static struct perf_event *exclusion;
-
-/*
- * Intel's LBR cannot run beside BTS, nor on many CPUs beside PT. perf enforces
- * that for as long as a branch event exists, even one that is never enabled.
- */
-static int exclude_other_tracers(void)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.disabled = 1,
-		.exclude_guest = 1,
-		.sample_type = PERF_SAMPLE_BRANCH_STACK,
-		.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY,
-	};
-	struct perf_event *event;
-
-	if (lbr_hw.about.hardware == LBR_HW_AMD_V2)
-		return 0;
-	event = perf_event_create_kernel_counter(&attr, cpumask_first(cpu_online_mask), NULL, NULL,
-						 NULL);
-	if (!IS_ERR(event))
-		exclusion = event;
-	else if (PTR_ERR(event) == -EBUSY)
-		return -EADDRINUSE;
-	else if (PTR_ERR(event) == -ENOMEM)
-		return -ENOMEM;
-	/* Any other failure means that perf does not drive this LBR, and so excludes nothing. */
-	return 0;
-}
-
-static void allow_other_tracers(void)
-{
-	if (exclusion)
-		perf_event_release_kernel(exclusion);
-	exclusion = NULL;
-}
-
 static void unhook_all(void)
 {
 	unhook(&kvm_hook);
@@ -196,16 +129,13 @@ static void unhook_all(void)
 
 int lbr_hooks_start(void)
 {
-	int err = exclude_other_tracers();
+	int err = lbr_perf_start();
 
 	if (err)
 		return err;
-	err = hook_perf();
-	if (err)
-		goto allow;
 	err = lbr_cpus_start();
 	if (err)
-		goto unhook_perf;
+		goto stop_perf;
 	for (unsigned int i = 0; i < ARRAY_SIZE(hooks) && !err; i++)
 		err = hook(&hooks[i], hwtell_find_tracepoint(hooks[i].name));
 	if (!err && IS_BUILTIN(CONFIG_KVM))
@@ -225,10 +155,8 @@ unregister:
 unhook:
 	unhook_all();
 	lbr_cpus_stop();
-unhook_perf:
-	unregister_kprobe(&perf_probe);
-allow:
-	allow_other_tracers();
+stop_perf:
+	lbr_perf_stop();
 	return err;
 }
 
@@ -238,6 +166,6 @@ void lbr_hooks_stop(void)
 	unregister_die_notifier(&die_block);
 	unhook_all();
 	lbr_cpus_stop();
-	unregister_kprobe(&perf_probe);
-	allow_other_tracers();
+	lbr_kprobes_stop_checking();
+	lbr_perf_stop();
 }

@@ -10,6 +10,8 @@
 #define PERF_CAP_FORMAT		GENMASK(5, 0)
 #define LEGACY_TSX_FORMATS	(BIT(4) | BIT(5))
 
+#define SELECT_CALL_STACK	BIT(9)
+
 #define ARCH_LEAF		0x1c
 #define ARCH_EBX_FILTERS	(BIT(0) | BIT(1))	/* by level, and by kind */
 #define ARCH_ECX_MISPREDICT	BIT(0)
@@ -160,6 +162,7 @@ static const char *detect_arch(struct lbr_info *about)
 		return no_ring();
 	lbr_hw.control = MSR_ARCH_LBR_CTL;
 	lbr_hw.enable = ARCH_LBR_CTL_LBREN;
+	lbr_hw.call_stack = ARCH_LBR_CTL_STACK;
 	lbr_hw.from = MSR_ARCH_LBR_FROM_0;
 	lbr_hw.to = MSR_ARCH_LBR_TO_0;
 	lbr_hw.info = MSR_ARCH_LBR_INFO_0;
@@ -171,18 +174,27 @@ static const char *detect_arch(struct lbr_info *about)
 	return NULL;
 }
 
+/* By model, as no feature tells: their Celerons and Pentiums lack AVX. */
+static bool is_sandy_or_ivy_bridge(void)
+{
+	static const u8 models[] = { 0x2a, 0x2d, 0x3a, 0x3e };
+
+	return boot_cpu_data.x86 == 6 && memchr(models, boot_cpu_data.x86_model, sizeof(models));
+}
+
 static const char *detect_legacy(struct lbr_info *about)
 {
 	u32 format = about->format;
 
-	/* Format 3 without AVX is Nehalem, whose threads share one filter, or an early Atom. */
-	if (format < 3 || (format == 3 && !boot_cpu_has(X86_FEATURE_AVX)))
+	/* The others with format 3 are Nehalem, whose threads share one filter, and early Atoms. */
+	if (format < 3 || (format == 3 && !is_sandy_or_ivy_bridge()))
 		return no_ring();
 	if (format > 7)
 		return "this CPU has an unknown format of LBR; use a later hwtell";
 	lbr_hw.control = MSR_IA32_DEBUGCTLMSR;
 	lbr_hw.enable = DEBUGCTLMSR_LBR;
 	lbr_hw.select = MSR_LBR_SELECT;
+	lbr_hw.call_stack = SELECT_CALL_STACK;
 	lbr_hw.tos = MSR_LBR_TOS;
 	lbr_hw.from = MSR_LBR_NHM_FROM;
 	lbr_hw.to = MSR_LBR_NHM_TO;
@@ -202,11 +214,7 @@ static const char *detect_amd(struct lbr_info *about)
 	lbr_hw.from = MSR_AMD_SAMP_BR_FROM;
 	lbr_hw.to = MSR_AMD_SAMP_BR_FROM + 1;
 	lbr_hw.slots = FIELD_GET(AMD_EBX_SLOTS, cpuid_ebx(AMD_LEAF));
-	/*
-	 * Where a PMI cannot freeze the ring, only the filter tells perf from us. It
-	 * never asks for returns or for all branches without the far ones.
-	 */
-	lbr_hw.far = cpuid_eax(AMD_LEAF) & AMD_EAX_FREEZE;
+	lbr_hw.freezes = cpuid_eax(AMD_LEAF) & AMD_EAX_FREEZE;
 	about->hardware = LBR_HW_AMD_V2;
 	about->features = LBR_HAS_MISPREDICT | LBR_HAS_FUSED_FROM;
 	return NULL;
@@ -234,7 +242,7 @@ const char *lbr_hw_detect(void)
 	const char *reason;
 	u64 capabilities;
 
-	lbr_hw.far = true;
+	lbr_hw.freezes = true;
 	if (boot_cpu_has(X86_FEATURE_PDCM) &&
 	    !rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &capabilities))
 		about->format = FIELD_GET(PERF_CAP_FORMAT, capabilities);

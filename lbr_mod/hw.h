@@ -12,10 +12,11 @@ struct lbr_hw {
 	u32 control;		/* the register with the enable bit */
 	u32 enable;		/* that bit */
 	u32 select;		/* without it, the filter is in @control */
+	u32 call_stack;		/* the filter's bit for perf's call-stack mode */
 	u32 tos;		/* without it, slot 0 is always the newest */
 	u32 from, to, info;	/* of slot 0 */
 	u32 slots;
-	bool far;		/* filters may let far branches through */
+	bool freezes;		/* a PMI can freeze the ring */
 	struct lbr_info about;
 	struct lbr_format format;
 };
@@ -58,9 +59,9 @@ static __always_inline void lbr_hw_thaw(u64 control)
 }
 
 /*
- * Whether a ring with this @control is recording for us, with @select. perf does
- * not say when it takes over, but it sets FREEZE_LBRS_ON_PMI, which we never do,
- * or else the call-stack bit of the filter.
+ * Whether a ring with this @control is recording for us, with @select. perf sets
+ * FREEZE_LBRS_ON_PMI, which we never do, or else the call-stack bit of the filter.
+ * Some AMD CPUs have neither, and there only perf.c's hook tells us that perf came.
  */
 static __always_inline bool lbr_hw_is_ours(u64 control, u32 select)
 {
@@ -71,27 +72,47 @@ static __always_inline bool lbr_hw_is_ours(u64 control, u32 select)
 	return (lbr_hw.select ? lbr_rdmsr(lbr_hw.select) : control & ~(u64)lbr_hw.enable) == select;
 }
 
+/*
+ * Whether a ring that is in use may be perf's. If not, it is ours from earlier: KVM has put
+ * back an old DEBUGCTL, or our hypervisor has zeroed the filter under us.
+ */
+static __always_inline bool lbr_hw_is_perfs(u64 control)
+{
+	u64 debug = lbr_hw.tos ? control : lbr_rdmsr(MSR_IA32_DEBUGCTLMSR);
+
+	/* Where a PMI cannot freeze the ring, perf leaves no sign. */
+	if (debug & DEBUGCTLMSR_FREEZE_LBRS_ON_PMI || !lbr_hw.freezes)
+		return true;
+	return (lbr_hw.select ? lbr_rdmsr(lbr_hw.select) : control) & lbr_hw.call_stack;
+}
+
 /* Before Skylake a PMI clears the enable bit, and perf's handler soon sets it again. */
 static __always_inline bool lbr_hw_in_use(u64 control)
 {
 	return control & (lbr_hw.enable | (lbr_hw.tos ? DEBUGCTLMSR_FREEZE_LBRS_ON_PMI : 0));
 }
 
+/* Whether the ring must be left alone. */
+static __always_inline bool lbr_hw_is_taken(u64 control)
+{
+	return lbr_hw_in_use(control) && lbr_hw_is_perfs(control);
+}
+
 static inline u32 lbr_hw_select(u32 filter)
 {
-	return lbr_filter_encode(filter, lbr_hw.about.hardware, lbr_hw.far);
+	return lbr_filter_encode(filter, lbr_hw.about.hardware);
 }
 
 /* Whether every branch that kernel code takes is recorded under @filter. */
 static inline bool lbr_hw_sees_all(u32 filter)
 {
-	return lbr_hw.far && filter & PERF_SAMPLE_BRANCH_ANY && filter & PERF_SAMPLE_BRANCH_KERNEL;
+	return filter & PERF_SAMPLE_BRANCH_ANY && filter & PERF_SAMPLE_BRANCH_KERNEL;
 }
 
 /* Whether a trap in the kernel is. */
 static inline bool lbr_hw_sees_traps(u32 filter)
 {
-	return lbr_hw.far && filter & PERF_SAMPLE_BRANCH_KERNEL &&
+	return filter & PERF_SAMPLE_BRANCH_KERNEL &&
 	       filter & (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL |
 			 PERF_SAMPLE_BRANCH_ANY_RETURN);
 }

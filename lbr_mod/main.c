@@ -6,6 +6,7 @@
 
 #include "dev.h"
 #include "hw.h"
+#include "perf.h"
 #include "session.h"
 
 /* Under the module's parameter lock. */
@@ -105,6 +106,7 @@ disarm:
 	set_loaded(false);
 exit_sessions:
 	lbr_sessions_exit();
+	lbr_perf_exit();
 exit_threads:
 	lbr_threads_exit();
 exit_crash:
@@ -119,6 +121,7 @@ static void __exit lbr_exit(void)
 	lbr_dev_unregister();
 	set_loaded(false);
 	lbr_sessions_exit();
+	lbr_perf_exit();
 	lbr_threads_exit();
 	lbr_crash_exit();
 	lbr_death_exit();

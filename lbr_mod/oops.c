@@ -12,7 +12,7 @@
 #include "cpu.h"
 #include "oops.h"
 #include "record.h"
-#include "trigger.h"
+#include "tracing.h"
 
 enum stash_kind { STASH_PAGE_FAULT, STASH_BUG, STASH_TRAP, STASH_PANIC, NR_STASHES };
 
@@ -196,14 +196,15 @@ int lbr_oops_arm(union lbr_mode mode)
 	err = tracepoint_probe_register(page_fault, lbr_capture_page_fault, NULL);
 	if (err)
 		goto free;
+	/* ftrace cannot trace it. With kprobes off, the trap's stash stands in. */
 	bug_probe = (struct kprobe){ .symbol_name = "report_bug", .pre_handler = lbr_capture_bug };
 	err = register_kprobe(&bug_probe);
 	if (err)
 		goto unhook_page_fault;
-	err = lbr_ftrace_hook(&trap_ops, lbr_capture_trap, "fixup_exception");
+	err = lbr_ftrace_hook(&trap_ops, lbr_capture_trap, "fixup_exception", 0);
 	if (err)
 		goto unhook_bug;
-	err = lbr_ftrace_hook(&panic_ops, lbr_capture_panic, "panic");
+	err = lbr_ftrace_hook(&panic_ops, lbr_capture_panic, "panic", 0);
 	if (err)
 		goto unhook_trap;
 	err = register_die_notifier(&die_block);

@@ -99,8 +99,10 @@ static void check_this_cpu(void *data)
 		verdict->failure = "has no registers";
 		return;
 	}
-	if (lbr_hw_in_use(idle))
+	if (lbr_hw_is_taken(idle))
 		return;
+	/* A kernel that crashed may have left the ring running. */
+	idle &= ~(u64)lbr_hw.enable;
 	verdict->checked = true;
 	if (!accepts_writes(idle)) {
 		verdict->failure = "cannot be written to";

@@ -135,7 +135,9 @@ void lbr_session_status(struct lbr_session *session, struct lbr_status *status)
 	struct lbr_follower *follower = &session->follower;
 
 	mutex_lock(&lbr_roster_lock);
-	*status = (struct lbr_status){ .holder = session->holder };
+	*status = (struct lbr_status){
+		.holder = session->holder, .obstacle = lbr_probe_obstacle(&session->probe),
+	};
 	mutex_unlock(&lbr_roster_lock);
 	if (!lbr_session_started(session))
 		return;

@@ -6,7 +6,6 @@
  */
 #include <linux/ctype.h>
 #include <linux/delay.h>
-#include <linux/module.h>
 #include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
@@ -19,9 +18,6 @@
 
 #define JUMP_WAIT_MS	1000
 #define JUMP_POLL_MS	20
-
-/* Where a function returns to while a kretprobe is on it. */
-static unsigned long return_trampoline;
 
 static __always_inline bool in_scope(const struct lbr_probe *probe)
 {
@@ -55,9 +51,9 @@ static noinline void emit(struct lbr_probe *probe, u64 control, u64 ip, s64 valu
 
 		record->type = LBR_RECORD_RETURN;
 		record->value = value;
-		lbr_record_trim(record, LBR_BY_RETURN, return_trampoline, probe->complete);
+		lbr_record_trim(record, LBR_BY_RETURN, lbr_return_trampoline, probe->complete);
 		last = &lbr_record_branches(record)[record->skip];
-		if (record->skip < record->nr && last->to == return_trampoline)
+		if (record->skip < record->nr && last->to == lbr_return_trampoline)
 			last->to = ip;
 	} else {
 		record->type = LBR_RECORD_FUNCTION;
@@ -117,55 +113,6 @@ static int skip_unless_in_scope(struct kretprobe_instance *instance, struct pt_r
 	return !probe || !in_scope(probe);
 }
 
-/* Hooks every function named @symbol. */
-int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol)
-{
-	int err;
-
-	/* Permanent: kernel.ftrace_enabled=0 would otherwise silence us without a word. */
-	*ops = (struct ftrace_ops){ .func = handler, .flags = FTRACE_OPS_FL_PERMANENT };
-	err = ftrace_set_filter(ops, (unsigned char *)symbol, strlen(symbol), true) ?:
-	      register_ftrace_function(ops);
-	if (err)
-		ftrace_free_filter(ops);
-	return err;
-}
-
-void lbr_ftrace_unhook(struct ftrace_ops *ops)
-{
-	unregister_ftrace_function(ops);
-	ftrace_free_filter(ops);
-}
-
-static noinline unsigned long own_return_address(void)
-{
-	return _RET_IP_;
-}
-
-/* The trampoline has no exported name, but a function with a kretprobe on it can tell. */
-static int find_return_trampoline(void)
-{
-	static struct kretprobe kretprobe;
-	unsigned long (*ask)(void) = own_return_address;
-	unsigned long address;
-	int err;
-
-	if (return_trampoline)
-		return 0;
-	kretprobe = (struct kretprobe){ .kp.addr = (kprobe_opcode_t *)own_return_address };
-	err = register_kretprobe(&kretprobe);
-	if (err)
-		return err;
-	OPTIMIZER_HIDE_VAR(ask);
-	address = ask();
-	unregister_kretprobe(&kretprobe);
-	/* Kprobes can be switched off in debugfs. */
-	if (within_module(address, THIS_MODULE))
-		return -EOPNOTSUPP;
-	return_trampoline = address;
-	return 0;
-}
-
 static void unregister(struct lbr_probe *probe)
 {
 	if (probe->kind == LBR_PROBE_FTRACE)
@@ -191,6 +138,13 @@ static void wait_for_jump(const struct kprobe *kprobe)
 	}
 }
 
+static int refusal(int kprobe_error)
+{
+	if (kprobe_error == -ENOENT)
+		return -ENXIO;
+	return kprobe_error == -ENOMEM ? -ENOMEM : -EILSEQ;
+}
+
 static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *config)
 {
 	struct kprobe where = {
@@ -200,6 +154,9 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 	struct kprobe *kprobe;
 	int err;
 
+	err = lbr_kprobes_check();
+	if (err)
+		return err;
 	if (config->trigger == LBR_TRIGGER_RETURN) {
 		probe->kind = LBR_PROBE_RETURN;
 		probe->kretprobe = (struct kretprobe){
@@ -208,7 +165,7 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 			.maxactive = SLEEPING_CALLS + num_possible_cpus(),
 		};
 		kprobe = &probe->kretprobe.kp;
-		err = find_return_trampoline() ?: register_kretprobe(&probe->kretprobe);
+		err = register_kretprobe(&probe->kretprobe);
 	} else {
 		probe->kind = LBR_PROBE_KPROBE;
 		kprobe = &probe->kprobe;
@@ -217,14 +174,19 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 		err = register_kprobe(kprobe);
 	}
 	if (err)
-		return err;
-	err = within_module((unsigned long)kprobe->addr, THIS_MODULE) ? -EILSEQ :
-								       enable_kprobe(kprobe);
-	if (err)
-		unregister(probe);
+		return refusal(err);
+
+	/* Only at a call to ftrace is the top of the stack sure to be a return address. */
+	if (probe->kind == LBR_PROBE_RETURN && !kprobe_ftrace(kprobe))
+		err = -EILSEQ;
 	else
-		wait_for_jump(kprobe);
-	return err;
+		err = lbr_kprobe_check_place(kprobe) ?: enable_kprobe(kprobe);
+	if (err) {
+		unregister(probe);
+		return refusal(err);
+	}
+	wait_for_jump(kprobe);
+	return 0;
 }
 
 /* ftrace would take anything else for a pattern, or for an index. */
@@ -245,15 +207,12 @@ static int register_probe(struct lbr_probe *probe, const struct lbr_config *conf
 	if (config->trigger == LBR_TRIGGER_FUNCTION && !config->offset &&
 	    !(config->flags & LBR_START_KPROBE) && !strchr(probe->symbol, ':')) {
 		probe->kind = LBR_PROBE_FTRACE;
-		err = lbr_ftrace_hook(&probe->ops, lbr_capture_function, probe->symbol);
-		/* A kprobe can reach some functions that ftrace cannot, or say why not. */
-		if (!err || err == -ENOMEM)
+		err = lbr_ftrace_hook(&probe->ops, lbr_capture_function, probe->symbol, 0);
+		/* A kprobe can reach the cold part of a function, or say why not. */
+		if (err != -ENXIO)
 			return err;
 	}
-	err = register_as_kprobe(probe, config);
-	if (err == -ENOENT)
-		return -ENXIO;
-	return !err || err == -ENOMEM || err == -EOPNOTSUPP ? err : -EILSEQ;
+	return register_as_kprobe(probe, config);
 }
 
 int lbr_probe_arm(struct lbr_probe *probe, const struct lbr_config *config,
@@ -287,6 +246,14 @@ void lbr_probe_disarm(struct lbr_probe *probe)
 	unregister(probe);
 	probe->kind = LBR_PROBE_NONE;
 	lbr_stream_destroy(&probe->stream);
+}
+
+/* Why an armed probe cannot fire now, or 0. */
+int lbr_probe_obstacle(const struct lbr_probe *probe)
+{
+	bool is_kprobe = probe->kind == LBR_PROBE_KPROBE || probe->kind == LBR_PROBE_RETURN;
+
+	return is_kprobe ? lbr_kprobes_check() : 0;
 }
 
 u64 lbr_probe_lost(struct lbr_probe *probe)

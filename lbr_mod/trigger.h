@@ -3,11 +3,9 @@
 #ifndef LBR_TRIGGER_H
 #define LBR_TRIGGER_H
 
-#include <linux/ftrace.h>
-#include <linux/kprobes.h>
-
 #include "stream.h"
 #include "thread.h"
+#include "tracing.h"
 
 /* Constant while it is armed. */
 struct lbr_probe {
@@ -30,10 +28,8 @@ struct lbr_probe {
 int lbr_probe_arm(struct lbr_probe *probe, const struct lbr_config *config,
 		  const struct lbr_follower *follower, struct pid_namespace *ns);
 void lbr_probe_disarm(struct lbr_probe *probe);
+int lbr_probe_obstacle(const struct lbr_probe *probe);
 
 u64 lbr_probe_lost(struct lbr_probe *probe);
-
-int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol);
-void lbr_ftrace_unhook(struct ftrace_ops *ops);
 
 #endif

@@ -153,12 +153,9 @@ static void filters_are_encoded(struct kunit *test)
 	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
 		u32 filter = cases[i].filter;
 
-		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_INTEL_LEGACY, true),
-				cases[i].legacy);
-		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_AMD_V2, false),
-				cases[i].legacy | 0x100);
-		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_INTEL_ARCH, true),
-				cases[i].arch);
+		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_INTEL_LEGACY), cases[i].legacy);
+		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_AMD_V2), cases[i].legacy);
+		KUNIT_EXPECT_EQ(test, lbr_filter_encode(filter, LBR_HW_INTEL_ARCH), cases[i].arch);
 	}
 }
 
@@ -172,8 +169,8 @@ static void normalizing_keeps_the_meaning(struct kunit *test)
 		if (!(filter & LBR_FILTER_LEVELS) || !(filter & LBR_FILTER_KINDS))
 			continue;
 		KUNIT_ASSERT_EQ(test, lbr_filter_normalize(normal, KERNEL), normal);
-		KUNIT_ASSERT_EQ(test, lbr_filter_encode(normal, LBR_HW_INTEL_ARCH, true),
-				lbr_filter_encode(filter, LBR_HW_INTEL_ARCH, true));
+		KUNIT_ASSERT_EQ(test, lbr_filter_encode(normal, LBR_HW_INTEL_ARCH),
+				lbr_filter_encode(filter, LBR_HW_INTEL_ARCH));
 	}
 }
 

@@ -61,7 +61,8 @@ static void answer_amd(struct cpu *cpu, u32 leaf)
 	if (leaf == LEAF_AMD_PERFMON && options.brs)
 		answer(cpu, EAX_PERFMON_V2, AMD_COUNTERS, 0, 0);
 	else if (leaf == LEAF_AMD_PERFMON)
-		answer(cpu, EAX_PERFMON_V2 | EAX_LBR_V2 | EAX_FREEZE_ON_PMI,
+		answer(cpu, EAX_PERFMON_V2 | EAX_LBR_V2 |
+		       (options.no_freeze_bit ? 0 : EAX_FREEZE_ON_PMI),
 		       options.depth << 4 | AMD_COUNTERS, 0, 0);
 }
 

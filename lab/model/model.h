@@ -66,12 +66,14 @@ struct options {
 	unsigned int depth;
 	unsigned int perfmon;	/* Intel's architectural PMU version */
 	bool brs;
+	bool no_freeze_bit;	/* AMD: a PMI cannot freeze the ring */
 	/* The guest may change the rest while it runs. */
 	enum fault fault;
 	int fault_cpu;		/* -1: all */
 	bool deep_idle;
 	bool debug_stops;
 	bool wrong_path;
+	int kvm_release;	/* at which start of the ring a KVM host has taken it back; 0: never */
 };
 
 enum mode { USER, KERNEL, MODES };
@@ -125,7 +127,7 @@ struct cpu {
 	/* The ring */
 	u64 debugctl, select, control, depth, tos;
 	u64 last_record_time;
-	unsigned int offered;
+	unsigned int offered, starts;
 	struct record ring[MAX_DEPTH];
 
 	/* The PMU */
@@ -210,6 +212,7 @@ struct record *ring_entry(struct cpu *cpu, unsigned int age);
 void ring_update(struct cpu *cpu);
 void ring_offer(struct cpu *cpu, const struct branch *branch);
 void ring_clear(struct cpu *cpu);
+void ring_on_start(struct cpu *cpu);
 void ring_on_pmi(struct cpu *cpu);
 void ring_on_debug_exception(struct cpu *cpu);
 void ring_on_hlt(unsigned int index, void *unused);

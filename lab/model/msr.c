@@ -156,7 +156,8 @@ static struct msr find(struct cpu *cpu, u32 n)
 	if (msr.role)
 		return has_fault(cpu, FAULT_ABSENT) ? msr_at(UNKNOWN, NULL) : msr;
 	if (n == MSR_DEBUGCTL)
-		return msr_at(RING_CONTROL, &cpu->debugctl);
+		return (struct msr){ RING_CONTROL, &cpu->debugctl,
+				     options.no_freeze_bit ? DEBUGCTL_FREEZE_ON_PMI : 0 };
 	return options.family == AMD ? find_amd_pmu(cpu, n) : find_intel_pmu(cpu, n);
 }
 
@@ -259,6 +260,8 @@ void msr_write(unsigned int index, void *unused)
 		return;
 	}
 	cpu->msr_writes++;
+	if (msr.value == &cpu->debugctl && value & ~cpu->debugctl & DEBUGCTL_LBR)
+		ring_on_start(cpu);
 	*msr.value = as_stored(msr, value);
 	if (msr.role == RING_DEPTH)
 		ring_clear(cpu);

@@ -13,7 +13,7 @@ static const struct {
 	{ "legacy", { LEGACY, FORMAT_INFO, .depth = 32, .perfmon = 4, .debug_stops = true } },
 	{ "haswell", { LEGACY, FORMAT_FLAGS_TSX, .depth = 16, .perfmon = 3, .debug_stops = true } },
 	{ "arch", { ARCH, FORMAT_ARCH, .depth = 32, .perfmon = 4, .debug_stops = true } },
-	{ "amd", { AMD, .depth = 16 } },
+	{ "amd", { AMD, .depth = 16, .debug_stops = true } },
 };
 
 static const char *const fault_names[] = {
@@ -70,6 +70,9 @@ static bool parse_hardware(const char *name, const char *value)
 		return parse_preset(value);
 	if (!strcmp(name, "brs"))
 		return options.family == AMD && qemu_plugin_bool_parse(name, value, &options.brs);
+	if (!strcmp(name, "no_freeze_bit"))
+		return options.family == AMD &&
+		       qemu_plugin_bool_parse(name, value, &options.no_freeze_bit);
 	if (!strcmp(name, "depth") && parse_number(value, 8, MAX_DEPTH, &n) && n % 8 == 0) {
 		options.depth = n;
 		return true;
@@ -99,5 +102,8 @@ bool options_parse(const char *text, bool running)
 		return qemu_plugin_bool_parse(name, value, &options.debug_stops);
 	if (!strcmp(name, "wrong_path"))
 		return qemu_plugin_bool_parse(name, value, &options.wrong_path);
+	if (!strcmp(name, "kvm_release"))
+		return options.family == LEGACY &&
+		       parse_number(value, 0, G_MAXINT, &options.kvm_release);
 	return !running && parse_hardware(name, value);
 }

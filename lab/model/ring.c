@@ -198,6 +198,18 @@ void ring_offer(struct cpu *cpu, const struct branch *branch)
 		store(cpu, branch);
 }
 
+/*
+ * A KVM host takes the ring back from a vCPU that it deschedules with the ring stopped. The
+ * guest's next start gets it afresh, with no records and a filter of zero.
+ */
+void ring_on_start(struct cpu *cpu)
+{
+	if (!options.kvm_release || ++cpu->starts % options.kvm_release)
+		return;
+	ring_clear(cpu);
+	cpu->select = 0;
+}
+
 /* Before version 4 of Intel's PMU, the freeze clears the enable bit and not a status bit. */
 void ring_on_pmi(struct cpu *cpu)
 {

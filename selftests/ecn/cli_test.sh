@@ -18,9 +18,33 @@ refuses_without_rxe() {
 	lines=$(dmesg | grep -c 'rxe_ecn_mod: cannot work here')
 	gives 1 'No such device' modprobe rxe_ecn_mod &&
 		(($(dmesg | grep -c 'rxe_ecn_mod: cannot work here') == lines + 1)) &&
-		gives 1 'rdma_rxe does not load' hwtell ecn status || status=1
+		gives 1 'rdma_rxe does not load' hwtell ecn enable || status=1
 	rm /etc/modprobe.d/no-rxe.conf
 	return "$status"
+}
+
+looking_loads_nothing() {
+	local words
+
+	for words in status stats 'stats --prometheus' get top; do
+		# shellcheck disable=SC2086 # the command's words
+		gives 1 'not loaded.*hwtell ecn enable' hwtell ecn $words || return
+	done
+	gives 1 'no Soft-RoCE device' hwtell doctor ecn && ! grep -E '^(rxe_ecn_mod|rdma_rxe) ' /proc/modules
+}
+
+doctor_leaves_it_off() {
+	bed_use stock && gives 0 'is off until' hwtell doctor ecn && [[ ! -e /sys/module/rxe_ecn_mod ]] &&
+		bed_use auto
+}
+
+# node_exporter refuses a metric of its own name with another HELP line.
+has_help_lines() {
+	local text
+
+	text=$(hwtell ecn stats --prometheus) &&
+		[[ $text == *'# HELP node_infiniband_rp_cnp_packets_handled_total The number of CNP packets handled by the Reaction Point HCA '* ]] &&
+		diff <(awk '$2 == "HELP" && NF > 3 { print $3 }' <<<"$text") <(awk '$2 == "TYPE" { print $3 }' <<<"$text")
 }
 
 sets() { hwtell ecn set "${@:3}" && gives 0 "^$2\$" hwtell ecn get rxe0 "$1"; }
@@ -76,7 +100,8 @@ if [[ -d /sys/module/rdma_rxe ]]; then
 	skip "without rdma_rxe it refuses, with one line" "rdma_rxe is loaded"
 else
 	check "without rdma_rxe it refuses, with one line" refuses_without_rxe
-	check "the command loads it, and asks for a device" gives 1 'rdma link add' hwtell ecn status
+	check_unless_slow "a command that only looks loads nothing" looking_loads_nothing
+	check "enable loads it, and asks for a device" gives 1 'rdma link add' hwtell ecn enable
 	check "rdma_rxe stays free to unload" rmmod rdma_rxe
 fi
 check "the testbed comes up" eval 'bed_up 2 && modprobe rxe_ecn_mod'
@@ -99,10 +124,12 @@ check_unless_slow "only an administrator may change" gives 1 CAP_NET_ADMIN as_no
 check_unless_slow "another namespace sees nothing" gives 0 '^\[ *\]$' unshare -n hwtell ecn stats --json
 check_unless_slow "disable and enable" switches
 check_unless_slow "parameters set how devices start" starts_as_told
+check_unless_slow "doctor tries the module without turning it on" doctor_leaves_it_off
 check "top shows each QP, and its owner as text" top_shows_the_qps
 check "stats has node_exporter's names" gives 0 \
 	'node_infiniband_np_cnp_packets_sent_total\{device="rxe0",port="1"\} [1-9]' \
 	hwtell ecn stats --prometheus
+check_unless_slow "and its HELP lines" has_help_lines
 check_unless_slow "hostile device names stay text" names_stay_text
 check_unless_slow "such a device can be changed" hostile_device_obeys
 check "doctor's test passes" gives 0 'damaged CNP was seen' eval 'hwtell doctor --test || :'

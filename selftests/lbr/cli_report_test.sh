@@ -28,6 +28,12 @@ prints_brstack() {
 		has report "^ +0 0x[0-9a-f]+/0x0/[^ ]*/IND_CALL/[^ ]* ( $branch )+\$"
 }
 
+# Without the program's file, the kinds of its branches are not known. perf leaves that field empty.
+prints_unknown_kinds() {
+	cp "$victim" gone && run 139 --brstack -- sh -c 'exec 3<gone; rm gone; exec /proc/self/fd/3 null_call' &&
+		has report '0x[0-9a-f]+/0x[0-9a-f]+/[PM-]/-/-/[0-9]+//- '
+}
+
 shows_the_same() {
 	[[ $(stat -c %a capture) == 600 ]] && hwtell lbr show --json - <capture | diff live.json -
 }
@@ -79,6 +85,7 @@ check "a 32-bit program" explains_32_bits
 check "without debug information: symbol+offset, and one hint" hints_once
 check "--json" prints_json
 check "--brstack" prints_brstack
+check "--brstack prints an unknown kind as perf does" prints_unknown_kinds
 check "a capture is private, and shows what the live report did" shows_the_same
 check "show refuses a rebuilt program, and takes the old one from --symfs" refuses_a_rebuilt_program
 check "hostile names and paths stay text in every format" keeps_names_as_text

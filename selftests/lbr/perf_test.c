@@ -167,6 +167,26 @@ CASE(we_say_when_perf_has_the_ring)
 	}
 }
 
+/* Without the freeze bit, an AMD CPU's registers are then the same for perf as for us. */
+CASE(and_when_perf_uses_our_very_filter)
+{
+	int lbr = MUST(hwtell_lbr_open_self(COND)), perf, err;
+	struct perf_event_mmap_page *page;
+
+	run_on(0);
+	perf = MUST(perf_open(-1, 0, USER | COND, PERIOD));
+	page = perf_map(perf);
+	for (int i = 0; i < 20; i++) {
+		err = hwtell_lbr_self(lbr, &history);
+		ASSERT_EQ(0, err);
+		EXPECT_EQ(0, record->nr);
+		EXPECT_EQ(LBR_GAP_PERF, record->gap);
+		sampled(2000);
+	}
+	MUST(ioctl(perf, PERF_EVENT_IOC_DISABLE, 0));
+	EXPECT_GT(tally_of(page).own, 20);
+}
+
 static int *step;
 
 CHAIN(calls_null, 6, "xor %eax, %eax; call *%rax");

@@ -277,6 +277,31 @@ CASE(refuses_what_cannot_be_probed)
 	close(keeper);
 }
 
+/* A return probe on the first would crash the kernel, and tracefs refuses them all. */
+CASE(refuses_what_ftrace_cannot_trace)
+{
+	int keeper = MUST(START());
+
+	EXPECT_EQ(-EILSEQ, START(.trigger = LBR_TRIGGER_RETURN, .symbol = "__switch_to"));
+	EXPECT_EQ(-EILSEQ, START(.trigger = LBR_TRIGGER_FUNCTION, .symbol = "__switch_to"));
+	EXPECT_EQ(-EILSEQ, START(.trigger = LBR_TRIGGER_RETURN, .symbol = "ring_buffer_write"));
+	close(keeper);
+}
+
+/* Whichever of the two comes first in memory, an offset must not reach the other. */
+CASE(refuses_an_offset_past_the_function)
+{
+	struct target_places at;
+	bool up;
+
+	ask_target(TARGET_RETURN, 0);
+	at = places();
+	up = at.entry < at.value;
+	EXPECT_EQ(-EILSEQ, up ? START(FTRACED, .offset = at.hops_end - at.entry) :
+				START(.trigger = LBR_TRIGGER_FUNCTION, .symbol = "lbr_target_value",
+				      .offset = at.entry - at.value));
+}
+
 int main(int argc, char **argv)
 {
 	return run_cases(argc, argv);

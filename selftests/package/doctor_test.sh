@@ -31,6 +31,8 @@ json_is() { [[ $(hwtell doctor --json | jq -c "$1") == "$2" ]]; }
 
 check "it says what the hardware offers" gives 0 'lbr_mod +ok.*offers .*32' hwtell doctor LBR
 check "it unloads what it loaded" gives 1 "" grep _mod /proc/modules
+check "so do info and oops" gives 1 "Depth: +32.*off$" \
+	eval 'hwtell lbr info && hwtell lbr oops && grep _mod /proc/modules'
 check "a module for another machine" gives 1 "n/a.*for arm64" hwtell doctor pmu
 check "misuse" gives 2 "not one of lbr" hwtell doctor gpu
 check "no rxe device" gives 1 "no Soft-RoCE device.*rdma link add" hwtell doctor ecn

@@ -42,6 +42,8 @@ int ecn_known_answer(char *report, size_t size);
 
 /* Loads a module if need be. Returns 0, or a negative errno after printing cause and remedy. */
 int module_require(const char *name);
+/* For a command that only looks: a module that is not loaded now will not be afterwards. */
+void module_restore_at_exit(const char *name);
 
 /* Returns @pointer, or exits if an allocation gave NULL. */
 void *must(void *pointer) __attribute__((returns_nonnull));

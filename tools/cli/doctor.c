@@ -18,6 +18,8 @@
 
 struct part {
 	const char *name, *module;
+	/* For a module that acts once loaded: the options that stop that, and the one that it loads. */
+	const char *idle, *companion;
 	/* What a loaded module still needs before this user can use it. */
 	int (*ready)(struct diagnosis *d);
 	int (*describe)(char *report, size_t size);
@@ -55,7 +57,23 @@ static int device_ready(const char *device, struct diagnosis *d)
 
 static int lbr_ready(struct diagnosis *d)
 {
-	return device_ready("/dev/lbr", d);
+	if (device_ready("/dev/lbr", d))
+		return d->error;
+	if (!strcmp(first_line("/proc/sys/kernel/ftrace_enabled"), "0")) {
+		diagnose(d, -ESHUTDOWN, "ftrace is switched off, and nothing can be recorded without it");
+		return prescribe(d, "sudo sysctl kernel.ftrace_enabled=1");
+	}
+	/* The kernel refuses even to read the setting after a fault in ftrace. */
+	if (exists("/proc/sys/kernel/ftrace_enabled") &&
+	    !*first_line("/proc/sys/kernel/ftrace_enabled")) {
+		diagnose(d, -ESHUTDOWN, "ftrace has failed, and nothing can be recorded without it");
+		return prescribe(d, "reboot");
+	}
+	if (!strcmp(first_line("/sys/kernel/debug/kprobes/enabled"), "0")) {
+		diagnose(d, -ENOLINK, "kprobes are switched off, which rules out syscall and func --ret");
+		return prescribe(d, "echo 1 | sudo tee /sys/kernel/debug/kprobes/enabled");
+	}
+	return 0;
 }
 
 static int pmu_ready(struct diagnosis *d)
@@ -79,9 +97,9 @@ static int ecn_ready(struct diagnosis *d)
 }
 
 static const struct part parts[] = {
-	{ "lbr", "lbr_mod", lbr_ready, lbr_describe, lbr_known_answer },
-	{ "pmu", "armpmu_mod", pmu_ready, pmu_describe, pmu_known_answer },
-	{ "ecn", "rxe_ecn_mod", ecn_ready, ecn_describe, ecn_known_answer },
+	{ "lbr", "lbr_mod", NULL, NULL, lbr_ready, lbr_describe, lbr_known_answer },
+	{ "pmu", "armpmu_mod", NULL, NULL, pmu_ready, pmu_describe, pmu_known_answer },
+	{ "ecn", "rxe_ecn_mod", "enable=0", "rdma_rxe", ecn_ready, ecn_describe, ecn_known_answer },
 };
 
 static int examine_loaded(const struct part *part, bool test, struct finding *f)
@@ -108,10 +126,15 @@ static int examine_loaded(const struct part *part, bool test, struct finding *f)
 static void examine(const struct part *part, bool test, struct finding *f)
 {
 	bool was_loaded = module_is_loaded(part->module);
+	bool idle = part->idle && !test && !was_loaded;
 
-	if (module_load(part->module, &f->fault))
+	if (part->companion)
+		module_restore_at_exit(part->companion);
+	if (module_load(part->module, idle ? part->idle : NULL, &f->fault))
 		return;
-	examine_loaded(part, test, f);
+	if (!examine_loaded(part, test, f) && idle)
+		snprintf(f->offers, sizeof(f->offers), "it loads, but is off until `hwtell %s enable`",
+			 part->name);
 	if (!was_loaded)
 		module_unload(part->module);
 }

@@ -88,7 +88,7 @@ static bool read_refusal(int log, const char *name, struct diagnosis *d)
 	return false;
 }
 
-static int insert(const char *name, struct diagnosis *d)
+static int insert(const char *name, const char *options, struct diagnosis *d)
 {
 	struct kmod_module *module = named(name);
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -96,7 +96,7 @@ static int insert(const char *name, struct diagnosis *d)
 
 	if (log >= 0)
 		lseek(log, 0, SEEK_END);
-	error = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
+	error = kmod_module_probe_insert_module(module, 0, options, NULL, NULL, NULL);
 	if (error && !(log >= 0 && error == -ENODEV && read_refusal(log, name, d)))
 		explain_refusal(name, error, d);
 	if (log >= 0)
@@ -105,7 +105,7 @@ static int insert(const char *name, struct diagnosis *d)
 	return error;
 }
 
-int module_load(const char *name, struct diagnosis *d)
+int module_load(const char *name, const char *options, struct diagnosis *d)
 {
 	char *file, *not_built;
 	int error;
@@ -116,7 +116,7 @@ int module_load(const char *name, struct diagnosis *d)
 	if (!file)
 		return explain_absent(name, d);
 	not_built = module_info(name, "not_built");
-	error = not_built ? explain_not_built(name, not_built, d) : insert(name, d);
+	error = not_built ? explain_not_built(name, not_built, d) : insert(name, options, d);
 	free(not_built);
 	free(file);
 	return error;
@@ -129,6 +129,17 @@ void module_unload(const char *name)
 	/* It stays if someone began to use it meanwhile. */
 	kmod_module_remove_module(module, 0);
 	kmod_module_unref(module);
+}
+
+static void unload_named(int status, void *name)
+{
+	module_unload(name);
+}
+
+void module_restore_at_exit(const char *name)
+{
+	if (!module_is_loaded(name))
+		on_exit(unload_named, (void *)name);
 }
 
 int module_check_fresh(const char *name, struct diagnosis *d)
@@ -148,7 +159,7 @@ int module_require(const char *name)
 {
 	struct diagnosis d = {};
 
-	if (!module_load(name, &d))
+	if (!module_load(name, NULL, &d))
 		return 0;
 	warnx("%s: %s", name, d.cause);
 	if (*d.remedy)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The calls of /dev/lbr. */
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +9,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include <hwtell/lbr.h>
+#include "lbr_internal.h"
 
 #define SYSCALL_PREFIX	"__x64_sys_"
+#define COLD_SUFFIX	".cold"	/* of a function's unlikely paths, which ftrace does not see */
 #define MAX_ERRNO	4095
 
 /* The result of a libc call as ours give it, with errno put back. */
@@ -98,18 +100,48 @@ static int is_ambiguous(const struct lbr_config *config)
 {
 	const char *name = config->symbol;
 
-	if (config->trigger != LBR_TRIGGER_RETURN && !config->offset &&
-	    !(config->flags & LBR_START_KPROBE))
+	if (!memchr(name, '\0', sizeof(config->symbol)))
 		return 0;
-	return memchr(name, '\0', sizeof(config->symbol)) && *name && !strchr(name, ':') &&
+	if (config->trigger != LBR_TRIGGER_RETURN && !config->offset &&
+	    !(config->flags & LBR_START_KPROBE) && !strstr(name, COLD_SUFFIX))
+		return 0;
+	return *name && !strchr(name, ':') &&
 	       strncmp(name, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) != 0 &&
 	       count_functions(name) > 1;
+}
+
+/* A patch takes over at the function's call to ftrace, so its entry and return are still seen. */
+bool hwtell_lbr_is_patched_out(const struct lbr_config *config)
+{
+	char symbol[sizeof(config->symbol) + 1] = "", pattern[2 * sizeof(symbol)], *name, *cold;
+	int saved_errno = errno;
+	glob_t patches;
+	bool found;
+
+	memcpy(symbol, config->symbol, sizeof(config->symbol));
+	name = strchr(symbol, ':');
+	cold = strstr(symbol, COLD_SUFFIX);
+	if (config->trigger != LBR_TRIGGER_FUNCTION || (!config->offset && !cold))
+		return false;
+	if (name)
+		*name++ = '\0';
+	if (cold)
+		*cold = '\0';
+	/* PATCH/OBJECT/FUNCTION,N */
+	snprintf(pattern, sizeof(pattern), "/sys/kernel/livepatch/*/%.63s/%s,*", name ? symbol : "*",
+		 name ?: symbol);
+	found = !glob(pattern, GLOB_NOSORT, NULL, &patches);
+	globfree(&patches);
+	errno = saved_errno;
+	return found;
 }
 
 int hwtell_lbr_start_sized(int lbr, const struct lbr_config *config, size_t size)
 {
 	if (size >= sizeof(*config) && is_ambiguous(config))
 		return -ENOTUNIQ;
+	if (size >= sizeof(*config) && hwtell_lbr_is_patched_out(config))
+		return -EREMCHG;
 	return sized_ioctl(lbr, LBR_IOC_START, config, size);
 }
 

@@ -86,6 +86,7 @@ const char *hwtell_lbr_gap_text(uint32_t gap)
 		[LBR_GAP_DISPLACED] = "a session with another filter was using the hardware",
 		[LBR_GAP_VCPU] = "the thread was running a virtual machine",
 		[LBR_GAP_RESET] = "the hardware was stopped or cleared, by sleep, a debug trap or perf",
+		[LBR_GAP_TRACER] = "a tracer or probe ran here, and its branches are left out",
 	};
 
 	return gap < COUNT(texts) ? texts[gap] : "branches are missing";
@@ -109,7 +110,13 @@ static const struct {
 	{ ENXIO, "the kernel has no such function; it may be inlined, so look in /proc/kallsyms" },
 	{ ENOTUNIQ,
 	  "several kernel functions have that name; write MODULE:NAME, or trace its entry, which covers them all" },
-	{ EILSEQ, "that place cannot be probed; choose the start of an instruction, or a caller" },
+	{ EILSEQ,
+	  "that place cannot be probed; choose the start of an instruction in a function that ftrace can trace, or a caller" },
+	{ ESHUTDOWN,
+	  "ftrace is switched off; run sysctl kernel.ftrace_enabled=1, and if that fails, reboot" },
+	{ ENOLINK, "kprobes are switched off; write 1 to /sys/kernel/debug/kprobes/enabled" },
+	{ EREMCHG,
+	  "a live patch has replaced that function; probe its replacement, in the module that /sys/kernel/livepatch names" },
 	{ EOPNOTSUPP, "the hardware lacks that filter, or the kernel that kind of probe; use another" },
 	{ ERANGE, "past a limit; use a depth up to 32, a buffer up to 16384 and an offset up to 65535" },
 	{ EMSGSIZE, "the buffer is too small for a record; use LBR_MAX_RECORD bytes" },

@@ -150,6 +150,8 @@ struct lbr_status {
 	__u32 missed;		/* new threads that could not be followed for want of memory */
 	__u32 filter;		/* with the defaults filled in; 0 before LBR_IOC_START */
 	struct lbr_holder holder;	/* of this file's last EBUSY */
+	__s32 obstacle;		/* 0, or why the trigger cannot fire now: -ENOLINK */
+	__u32 reserved;
 };
 
 enum lbr_record_type {
@@ -173,6 +175,7 @@ enum lbr_gap {
 	LBR_GAP_DISPLACED = 5,	/* a session with another filter had it, or still has */
 	LBR_GAP_VCPU = 6,	/* the thread ran a virtual machine */
 	LBR_GAP_RESET = 7,	/* the hardware was stopped or cleared: sleep, a debug trap, perf */
+	LBR_GAP_TRACER = 8,	/* in the command's captures only: a tracer or probe ran here */
 };
 
 /* The filter hides where the capture began, so its branches may come first in spite of @skip. */
@@ -304,6 +307,9 @@ struct lbr_map {
  * ENXIO	no such kernel function
  * ENOTUNIQ	from the library: several kernel functions have that name
  * EILSEQ	that place cannot be probed, or is not the start of an instruction
+ * ESHUTDOWN	ftrace is switched off, or has failed
+ * ENOLINK	the trigger needs kprobes, and they are switched off
+ * EREMCHG	from the library: a live patch has replaced that function
  * EMSGSIZE	the buffer is too small for the record
  */
 #define LBR_IOC_MAGIC		0xbd

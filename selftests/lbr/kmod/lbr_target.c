@@ -4,6 +4,7 @@
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/perf_event.h>
 #include <linux/reboot.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -112,9 +113,39 @@ static int hold_maps(pid_t number)
 	return 0;
 }
 
+/* Takes the ring for the caller as KVM does for a guest, and sets that guest's filter. */
+static int lend_ring(struct file *file, unsigned long select)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_RAW, .size = sizeof(attr), .config = INTEL_FIXED_VLBR_EVENT,
+		.pinned = true, .exclude_host = true, .sample_type = PERF_SAMPLE_BRANCH_STACK,
+		.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK,
+	};
+	struct perf_event *event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	file->private_data = event;
+	native_wrmsr(MSR_LBR_SELECT, select, 0);
+	return 0;
+}
+
+static int target_open(struct inode *inode, struct file *file)
+{
+	file->private_data = NULL;
+	return 0;
+}
+
+static int target_release(struct inode *inode, struct file *file)
+{
+	return file->private_data ? perf_event_release_kernel(file->private_data) : 0;
+}
+
 static long target_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
-	struct target_places places = { hops_end, (unsigned long)lbr_target_value };
+	struct target_places places = {
+		hops_end, (unsigned long)lbr_target_value, (unsigned long)lbr_target_entry,
+	};
 
 	switch (command) {
 	case TARGET_WHERE:
@@ -129,6 +160,10 @@ static long target_ioctl(struct file *file, unsigned int command, unsigned long 
 		return hold_maps(arg);
 	case TARGET_HOLDS_MAPS:
 		return READ_ONCE(holds_maps);
+	case TARGET_AS_KVM:
+		return lend_ring(file, arg);
+	case TARGET_FILTER:
+		return __rdmsr(MSR_LBR_SELECT);
 	case TARGET_AS_BTS:
 		return !!((int (*)(unsigned int))arg)(EXCLUSIVE_BTS);
 	}
@@ -156,6 +191,8 @@ static long target_ioctl(struct file *file, unsigned int command, unsigned long 
 
 static const struct file_operations target_ops = {
 	.owner = THIS_MODULE,
+	.open = target_open,
+	.release = target_release,
 	.unlocked_ioctl = target_ioctl,
 };
 

@@ -20,11 +20,14 @@ enum target_command {
 	TARGET_HOLD_MAPS,	/* holds the mmap lock of that process until a signal comes */
 	TARGET_HOLDS_MAPS,	/* whether anyone is doing so */
 	TARGET_AS_BTS,		/* calls x86_add_exclusive() or its opposite, at that address */
+	TARGET_AS_KVM,		/* lends the ring to a guest with that LBR_SELECT, until the close */
+	TARGET_FILTER,		/* reads LBR_SELECT */
 };
 
 struct target_places {
 	unsigned long hops_end;		/* of the last command */
 	unsigned long value;		/* lbr_target_value() */
+	unsigned long entry;		/* lbr_target_entry() */
 };
 
 #endif

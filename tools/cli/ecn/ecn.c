@@ -72,7 +72,8 @@ struct ecn_args ecn_parse(int argc, char **argv, const struct argp_option *optio
 void ecn_need_answer(int err)
 {
 	if (err == -ENOENT)
-		errx(EXIT_FAILURE, "rxe_ecn_mod has been unloaded; run this again to load it");
+		errx(EXIT_FAILURE,
+		     "rxe_ecn_mod is not loaded, so there is no congestion control; `hwtell ecn enable` turns it on");
 	if (err)
 		errx(EXIT_FAILURE, "cannot ask rxe_ecn_mod: %s", strerror(-err));
 }
@@ -90,8 +91,6 @@ struct json_object *ecn_devices(const char *name)
 {
 	struct json_object *devices, *device, *one;
 
-	if (module_require("rxe_ecn_mod"))
-		exit(EXIT_FAILURE);
 	ecn_need_answer(ecn_dump(RXE_ECN_CMD_GET, &devices));
 	if (!name)
 		return devices;

@@ -29,12 +29,20 @@ static int apply(struct json_object *devices, struct json_object *changes)
 	return status;
 }
 
+/* Loading the module turns congestion control on, so a command that only looks does not. */
+static void load_module(void)
+{
+	if (module_require("rxe_ecn_mod"))
+		exit(EXIT_FAILURE);
+}
+
 static int set_enabled(int argc, char **argv, bool enabled, const char *doc)
 {
 	struct ecn_args args = ecn_parse(argc, argv, NULL, NULL, doc);
-	struct json_object *devices = ecn_devices(args.count ? args.words[0] : NULL);
-	struct json_object *changes = must(json_object_new_object());
+	struct json_object *changes = must(json_object_new_object()), *devices;
 
+	load_module();
+	devices = ecn_devices(args.count ? args.words[0] : NULL);
 	ecn_need_devices(devices);
 	json_object_object_add(changes, "enabled", json_object_new_boolean(enabled));
 	return apply(devices, changes);
@@ -130,10 +138,11 @@ int ecn_set(int argc, char **argv)
 {
 	struct ecn_args args = ecn_parse(argc, argv, NULL, "[DEVICE] NAME=VALUE...",
 					 "Change settings of one device or all. VALUE may be \"default\".");
-	struct json_object *devices = take_devices(&args);
-	struct json_object *changes = must(json_object_new_object());
+	struct json_object *changes = must(json_object_new_object()), *devices;
 	char *name = NULL, *word;
 
+	load_module();
+	devices = take_devices(&args);
 	ecn_need_devices(devices);
 	for (int i = 0; i < args.count; i++) {
 		while ((word = strsep(&args.words[i], SEPARATORS))) {

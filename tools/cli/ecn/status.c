@@ -19,14 +19,21 @@ static const struct verdict {
 	{ "unknown", "unknown", "The module is newer than this command." },
 };
 
-/* What node_exporter calls mlx5's counters */
+/*
+ * What node_exporter calls mlx5's counters. It drops a metric whose HELP line differs from
+ * its own, so these are its texts, as of version 1.11, to the letter.
+ */
 static const struct {
-	const char *counter, *metric;
+	const char *counter, *metric, *help;
 } exported[] = {
-	{ "np_ecn_marked_roce_packets", "np_ecn_marked_roce_packets_received" },
-	{ "np_cnp_sent", "np_cnp_packets_sent" },
-	{ "rp_cnp_handled", "rp_cnp_packets_handled" },
-	{ "rp_cnp_ignored", "rp_cnp_ignored_packets_received" },
+	{ "np_ecn_marked_roce_packets", "np_ecn_marked_roce_packets_received",
+	  "The number of RoCEv2 packets received by the notification point which were marked for experiencing the congestion (ECN bits where '11' on the ingress RoCE traffic) . The counters was added in MLNX_OFED 4.1" },
+	{ "np_cnp_sent", "np_cnp_packets_sent",
+	  "The number of CNP packets sent by the Notification Point when it noticed congestion experienced in the RoCEv2 IP header (ECN bits). The counters was added in MLNX_OFED 4.1" },
+	{ "rp_cnp_handled", "rp_cnp_packets_handled",
+	  "The number of CNP packets handled by the Reaction Point HCA to throttle the transmission rate. The counters was added in MLNX_OFED 4.1" },
+	{ "rp_cnp_ignored", "rp_cnp_ignored_packets_received",
+	  "The number of CNP packets received and ignored by the Reaction Point HCA. This counter should not raise if RoCE Congestion Control was enabled in the network. If this counter raise, verify that ECN was enabled on the adapter." },
 };
 
 static const struct verdict *verdict_of(struct json_object *device)
@@ -93,20 +100,25 @@ static void print_sample(const char *metric, struct json_object *device, const c
 
 static void print_counter(struct json_object *devices, const char *name)
 {
+	const char *help = "A counter of rxe_ecn_mod; see rxe_ecn(7).";
 	char metric[128];
 
 	snprintf(metric, sizeof(metric), "rxe_ecn_%s_total", name);
-	for (size_t i = 0; i < ARRAY_SIZE(exported); i++)
-		if (!strcmp(exported[i].counter, name))
-			snprintf(metric, sizeof(metric), "node_infiniband_%s_total", exported[i].metric);
-	printf("# TYPE %s counter\n", metric);
+	for (size_t i = 0; i < ARRAY_SIZE(exported); i++) {
+		if (strcmp(exported[i].counter, name) != 0)
+			continue;
+		snprintf(metric, sizeof(metric), "node_infiniband_%s_total", exported[i].metric);
+		help = exported[i].help;
+	}
+	printf("# HELP %s %s\n# TYPE %s counter\n", metric, help, metric);
 	ecn_for_each(device, devices)
 		print_sample(metric, device, ecn_text(json_object_object_get(device, "counters"), name));
 }
 
-static void print_gauge(struct json_object *devices, const char *metric, const char *key)
+static void print_gauge(struct json_object *devices, const char *metric, const char *key,
+			const char *help)
 {
-	printf("# TYPE %s gauge\n", metric);
+	printf("# HELP %s %s\n# TYPE %s gauge\n", metric, help, metric);
 	ecn_for_each(device, devices)
 		print_sample(metric, device, ecn_text(device, key));
 }
@@ -120,8 +132,8 @@ static void print_prometheus(struct json_object *devices)
 		return;
 	json_object_object_foreachC(json_object_object_get(first, "counters"), counter)
 		print_counter(devices, counter.key);
-	print_gauge(devices, "rxe_ecn_flows", "flows");
-	print_gauge(devices, "rxe_ecn_queued_packets", "held");
+	print_gauge(devices, "rxe_ecn_flows", "flows", "QPs that the module follows.");
+	print_gauge(devices, "rxe_ecn_queued_packets", "held", "Packets that wait for their turn.");
 }
 
 static void print_counters(struct json_object *device)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* hwtell lbr info, and the check of the hardware that hwtell doctor runs. */
+#include <glob.h>
 #include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,7 @@ int lbr_info(int argc, char **argv)
 	int lbr;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &json);
+	module_restore_at_exit("lbr_mod");
 	lbr = session_open(&info);
 	if (lbr < 0)
 		return EXIT_FAILURE;
@@ -71,6 +73,24 @@ int lbr_info(int argc, char **argv)
 	hwtell_lbr_format_filter(info.filters, filters, sizeof(filters));
 	(json ? print_info_json : print_info)(&info, filters);
 	return EXIT_SUCCESS;
+}
+
+/* Adds what would take the place of the kernel's own branches in the reports of triggers. */
+static void describe_tracers(char *report, size_t size)
+{
+	const char *tracer = first_line("/sys/kernel/tracing/current_tracer");
+	size_t length = strlen(report);
+	glob_t patches = {};
+
+	if (*tracer && strcmp(tracer, "nop") != 0)
+		length += snprintf(report + length, size - length,
+				   "; the %s tracer is in the way of func and syscall", tracer);
+	glob("/sys/kernel/livepatch/*", 0, NULL, &patches);
+	for (size_t i = 0; i < patches.gl_pathc && length < size; i++)
+		length += snprintf(report + length, size - length,
+				   "; the live patch %s replaces some functions",
+				   basename(patches.gl_pathv[i]));
+	globfree(&patches);
 }
 
 int lbr_describe(char *report, size_t size)
@@ -87,6 +107,8 @@ int lbr_describe(char *report, size_t size)
 			 info.features & LBR_HAS_CYCLES ? ", with cycle counts" : "",
 			 strcmp(lockdown_mode() ?: "", "confidentiality") ? "" :
 			 "; lockdown rules out func, syscall, oops and watch --all");
+	if (!error)
+		describe_tracers(report, size);
 	if (lbr >= 0)
 		close(lbr);
 	return error;

@@ -37,8 +37,11 @@ int session_start(int lbr, const struct job *job);
 int session_begin(struct job *job);
 int session_attach(int lbr, pid_t pid, uint32_t flags);
 bool session_report(struct job *job, const struct lbr_record *record);
-bool session_report_apart(struct job *job, int lbr, const struct lbr_record *record);
+int session_obstacle(int lbr, const struct job *job);
 void session_warn_of_losses(int lbr);
+
+/* apart.c. As session_report(), with the decoding in a process of its own. */
+bool report_apart(struct job *job, int lbr, const struct lbr_record *record);
 
 /* child.c */
 #define EXIT_OWN_FAILURE 125	/* as env and timeout have it, apart from the command's statuses */

@@ -52,6 +52,7 @@ void event_from_machine(struct event *event, const struct lbr_record *record, ui
 			const char *probed)
 {
 	const struct lbr_record *fault;
+	uint64_t start;
 
 	event_init(event, record);
 	process_add_mappings(event);
@@ -59,6 +60,11 @@ void event_from_machine(struct event *event, const struct lbr_record *record, ui
 	fault = hwtell_lbr_fault(event->record);
 	if (fault)
 		complete(event, fault, features);
+	if (record->type != LBR_RECORD_FUNCTION && record->type != LBR_RECORD_RETURN)
+		return;
+	start = trim_own_probe(event, probed);
+	if (trim_other_tracers(event))
+		start = 0;
 	if (record->type == LBR_RECORD_RETURN)
-		event->decided = deciding_branch(event->record, trim_return_probe(event, probed));
+		event->decided = deciding_branch(event->record, start);
 }

@@ -27,7 +27,11 @@ void kernel_add_mappings(struct event *event, const struct lbr_record *record);
 struct image *kernel_open_image(const struct mapping *mapping, const char *root);
 
 /* trim.c. If the history now begins at the function's start, returns that address; otherwise 0. */
-uint64_t trim_return_probe(struct event *event, const char *probed);
+uint64_t trim_own_probe(struct event *event, const char *probed);
+void trim_branches(struct lbr_record *record, int first, int end);
+
+/* tracers.c */
+bool trim_other_tracers(struct event *event);
 
 /* The least that a filter must record for the way between its records to follow from the code. */
 #define TESTS_AND_RETURNS (PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_ANY_RETURN)

@@ -90,6 +90,8 @@ int lbr_oops(int argc, char **argv)
 	int lbr;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	if (!request.setting)
+		module_restore_at_exit("lbr_mod");
 	lbr = session_open(&info);
 	if (lbr < 0)
 		return EXIT_FAILURE;

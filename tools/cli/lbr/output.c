@@ -6,6 +6,7 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "capture.h"
 #include "cli.h"
@@ -32,6 +33,7 @@ bool output_open(struct output *output, const struct lbr_info *info)
 
 	/* On standard error whole lines, so that they do not mix with what a program still writes. */
 	setvbuf(output->stream, buffers[0], output->stream == stderr ? _IOLBF : _IOFBF, BUFFER_BYTES);
+	output->colour = isatty(fileno(output->stream)) && !getenv("NO_COLOR");
 	if (!output->capture_path)
 		return true;
 	/* Private, as a core dump is: it holds addresses and a piece of the stack. */
@@ -60,7 +62,9 @@ bool output_flush(struct output *output)
 		output->failed = true;
 	}
 	if (!flush(output->stream)) {
-		if (errno != EPIPE)
+		if (errno == EINTR)
+			warnx("told to stop while nothing reads the reports; the last are not printed");
+		else if (errno != EPIPE)
 			warn("cannot print the report");
 		__fpurge(output->stream);
 		clearerr(output->stream);

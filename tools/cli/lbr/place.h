@@ -30,6 +30,7 @@ struct mapping {
 	bool is_runtime;	/* a library that every program has, and that is seldom at fault */
 	bool sought;		/* mapping_use_image() has been called */
 	struct image *image;	/* NULL if the right file is not at hand */
+	uint8_t tracer;		/* tracers.c's verdict on the function; 0 until it has one */
 	uint64_t shift;		/* from an address here to the image's */
 };
 

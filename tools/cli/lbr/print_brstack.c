@@ -9,7 +9,7 @@
 static const char *kind_name(unsigned int type)
 {
 	static const char *const names[] = {
-		"-", "COND", "UNCOND", "IND", "CALL", "IND_CALL", "RET", "SYSCALL", "SYSRET",
+		"", "COND", "UNCOND", "IND", "CALL", "IND_CALL", "RET", "SYSCALL", "SYSRET",
 		"COND_CALL", "COND_RET", "ERET", "IRQ",
 	};
 

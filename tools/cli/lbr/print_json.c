@@ -120,7 +120,7 @@ static const char *gap_name(unsigned int gap)
 		[LBR_GAP_NONE] = "full", [LBR_GAP_START] = "start", [LBR_GAP_EXEC] = "exec",
 		[LBR_GAP_SWITCH] = "switch", [LBR_GAP_PERF] = "perf",
 		[LBR_GAP_DISPLACED] = "displaced", [LBR_GAP_VCPU] = "vcpu",
-		[LBR_GAP_RESET] = "reset",
+		[LBR_GAP_RESET] = "reset", [LBR_GAP_TRACER] = "tracer",
 	};
 
 	return gap < ARRAY_SIZE(names) ? names[gap] : "other";

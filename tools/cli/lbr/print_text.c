@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli.h"
 #include "output.h"
@@ -69,10 +68,9 @@ static void print_signal(FILE *out, const struct lbr_record *record)
 	fputc('\n', out);
 }
 
-static void print_cause(FILE *out, const char *label, const struct event *event,
+static void print_cause(FILE *out, bool bold, const char *label, const struct event *event,
 			const struct lbr_record *record)
 {
-	bool bold = isatty(fileno(out)) && !getenv("NO_COLOR");
 	struct cause cause;
 
 	cause_find(event, record, &cause);
@@ -87,17 +85,17 @@ static void print_cause(FILE *out, const char *label, const struct event *event,
 	print_backtrace(out, event, &cause.backtrace);
 }
 
-static void print_crash(FILE *out, const struct event *event)
+static void print_crash(FILE *out, bool bold, const struct event *event)
 {
 	const struct lbr_record *fault = hwtell_lbr_fault(event->record);
 
 	print_signal(out, fault ?: event->record);
-	print_cause(out, "Cause", event, fault ?: event->record);
+	print_cause(out, bold, "Cause", event, fault ?: event->record);
 	if (!fault)
 		return;
 	fprintf(out, "The program handled that signal, and then died of ");
 	print_signal(out, event->record);
-	print_cause(out, "Then", event, event->record);
+	print_cause(out, bold, "Then", event, event->record);
 }
 
 static void print_snapshot(FILE *out, const struct event *event)
@@ -197,7 +195,7 @@ void print_text(struct output *output, const struct event *event)
 		fprintf(out, "--- %u records were lost here\n", record->lost);
 	print_thread(out, record);
 	if (record->type == LBR_RECORD_CRASH)
-		print_crash(out, event);
+		print_crash(out, output->colour, event);
 	else if (record->type == LBR_RECORD_SNAPSHOT)
 		print_snapshot(out, event);
 	else if (record->type == LBR_RECORD_RETURN)

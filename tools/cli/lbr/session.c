@@ -2,15 +2,12 @@
 /* A session on /dev/lbr, with its errors put in words. */
 #include <err.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../lib/lbr_internal.h"
 #include "cli.h"
 #include "job.h"
 #include "live.h"
-
-#define DECODE_SECONDS 30
 
 int session_open(struct lbr_info *info)
 {
@@ -105,51 +102,14 @@ bool session_report(struct job *job, const struct lbr_record *record)
 	return done;
 }
 
-static _Noreturn void report_and_exit(struct job *job, const struct lbr_record *record)
+/* Why the job's trigger cannot fire now, as a negative errno, or 0. */
+int session_obstacle(int lbr, const struct job *job)
 {
-	sigset_t timer;
-	bool done;
+	struct lbr_status status;
 
-	sigemptyset(&timer);
-	sigaddset(&timer, SIGALRM);
-	sigprocmask(SIG_UNBLOCK, &timer, NULL);
-	signal(SIGALRM, SIG_DFL);
-	alarm(DECODE_SECONDS);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	done = session_report(job, record) && output_flush(&job->output);
-	_exit(done ? EXIT_SUCCESS : EXIT_OWN_FAILURE);
-}
-
-/*
- * Any user can hand the machine's recorder a file to decode. In a process of its own, that can
- * neither hang nor end the recorder, and leaves it holding no memory or files.
- */
-bool session_report_apart(struct job *job, int lbr, const struct lbr_record *record)
-{
-	int status;
-	pid_t pid;
-	bool done;
-
-	if (!output_flush(&job->output))
-		return false;
-	signal(SIGCHLD, SIG_DFL);
-	pid = fork();
-	if (!pid) {
-		/* The session must end with the recorder, wherever this process is stuck. */
-		close(lbr);
-		report_and_exit(job, record);
-	}
-	if (pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) &&
-	    WEXITSTATUS(status) != EXIT_FAILURE) {
-		job->output.events++;
-		return WEXITSTATUS(status) == EXIT_SUCCESS;
-	}
-	warnx("the files of process %d could not be decoded in %d seconds; reporting without them",
-	      record->pid, DECODE_SECONDS);
-	image_allow_files(false);
-	done = session_report(job, record);
-	image_allow_files(true);
-	return done;
+	if (hwtell_lbr_is_patched_out(&job->config))
+		return -EREMCHG;
+	return hwtell_lbr_status(lbr, &status) ? 0 : status.obstacle;
 }
 
 void session_warn_of_losses(int lbr)

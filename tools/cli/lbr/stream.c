@@ -4,29 +4,43 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "job.h"
 #include "live.h"
+#include "signals.h"
 
 #define OWN_RECORDS_PAUSE_US 50000
+#define OBSTACLE_CHECK_MS 1000
 
 struct stream {
 	struct job *job;
 	int lbr;		/* -1 once recording has ended */
-	int signals;
-	pid_t child;		/* 0 if there is none, or no longer */
-	int child_status;
-	bool stopped, failed;
+	int obstacle;		/* that the trigger had at the last look, or 0 */
+	time_t looked;
+	bool obstructed;	/* at any look */
+	bool failed;
 };
+
+/* What was clear at the start can be switched off or patched at any time. */
+static void look_for_obstacle(struct stream *stream)
+{
+	int obstacle = session_obstacle(stream->lbr, stream->job);
+
+	if (obstacle && obstacle != stream->obstacle)
+		warnx("calls are being missed: %s", hwtell_lbr_strerror(obstacle));
+	stream->obstacle = obstacle;
+	stream->obstructed |= obstacle != 0;
+	stream->looked = time(NULL);
+}
 
 static void end_recording(struct stream *stream)
 {
 	if (stream->lbr < 0)
 		return;
+	look_for_obstacle(stream);
 	session_warn_of_losses(stream->lbr);
 	close(stream->lbr);
 	stream->lbr = -1;
@@ -42,7 +56,7 @@ static bool has_enough(const struct stream *stream)
 static bool report(struct stream *stream, const struct lbr_record *record)
 {
 	if (stream->job->all && record->type == LBR_RECORD_CRASH)
-		return session_report_apart(stream->job, stream->lbr, record);
+		return report_apart(stream->job, stream->lbr, record);
 	return session_report(stream->job, record);
 }
 
@@ -77,48 +91,6 @@ static bool report_batch(struct stream *stream)
 	return others;
 }
 
-static void handle_signal(struct stream *stream)
-{
-	struct signalfd_siginfo info;
-
-	if (read(stream->signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGPIPE)
-		return;
-	if (info.ssi_signo == SIGCHLD) {
-		if (stream->child && waitpid(stream->child, &stream->child_status, WNOHANG) > 0) {
-			stream->child = 0;
-			stream->stopped = true;
-		}
-	} else if (!stream->child) {
-		stream->stopped = true;
-	} else if (info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != stream->child) {
-		/* What the terminal sends has reached the child already. */
-		kill(stream->child, (int)info.ssi_signo);
-	}
-}
-
-static int catch_signals(sigset_t *before)
-{
-	static const int caught[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
-				      SIGPIPE };
-	sigset_t set;
-	int fd;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
-		struct sigaction action;
-
-		/* What our caller ignores, as nohup does, stays ignored. */
-		if (!sigaction(caught[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&set, caught[i]);
-	}
-	sigprocmask(SIG_BLOCK, &set, before);
-	fd = signalfd(-1, &set, SFD_CLOEXEC);
-	if (fd < 0)
-		err(EXIT_OWN_FAILURE, "cannot catch signals");
-	return fd;
-}
-
 /* So that no file of ours gets the number of a closed stream. The command finds it closed. */
 static void reserve_streams(void)
 {
@@ -144,35 +116,32 @@ static void let_go_of_streams(const struct job *job)
 	close(null);
 }
 
-static bool follow_target(struct stream *stream, const sigset_t *mask)
+/* Returns the command's process, 0 for another target, or -1. */
+static pid_t follow_target(int lbr, const struct job *job, const sigset_t *mask)
+{
+	if (job->command) {
+		pid_t child = child_start(lbr, job->command, mask);
+
+		let_go_of_streams(job);
+		return child;
+	}
+	return job->pid && session_attach(lbr, job->pid, LBR_ATTACH_THREADS | LBR_ATTACH_CHILDREN) ?
+	       -1 : 0;
+}
+
+static void wait_and_report(struct stream *stream, int stop_event)
 {
 	const struct job *job = stream->job;
 
-	if (job->command) {
-		stream->child = child_start(stream->lbr, job->command, mask);
-		let_go_of_streams(job);
-		return stream->child > 0;
-	}
-	if (job->all) {
-		warnx("watching the whole machine");
-		return true;
-	}
-	if (session_attach(stream->lbr, job->pid, LBR_ATTACH_THREADS | LBR_ATTACH_CHILDREN))
-		return false;
-	warnx("watching process %d", job->pid);
-	return true;
-}
+	while (!signals_stopped() && (stream->lbr >= 0 || job->command)) {
+		struct pollfd fds[] = { { stop_event, POLLIN }, { stream->lbr, POLLIN } };
+		bool probing = job->config.trigger && stream->lbr >= 0;
 
-static void wait_and_report(struct stream *stream)
-{
-	while (!stream->stopped && (stream->lbr >= 0 || stream->child)) {
-		struct pollfd fds[] = { { stream->signals, POLLIN }, { stream->lbr, POLLIN } };
-
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
+		if (probing && stream->looked != time(NULL))
+			look_for_obstacle(stream);
+		if (poll(fds, ARRAY_SIZE(fds), probing ? OBSTACLE_CHECK_MS : -1) < 0 && errno != EINTR)
 			err(EXIT_OWN_FAILURE, "cannot wait for records");
-		if (fds[0].revents)
-			handle_signal(stream);
-		else if (fds[1].revents)
+		if (fds[1].revents)
 			report_batch(stream);
 	}
 }
@@ -194,23 +163,34 @@ int stream_job(struct job *job)
 {
 	int failure = job->command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
 	struct stream stream = { job };
+	int stop_event;
 	sigset_t mask;
+	pid_t child;
 
 	reserve_streams();
 	stream.lbr = session_begin(job);
 	if (stream.lbr < 0)
 		return failure;
-	stream.signals = catch_signals(&mask);
-	if (!follow_target(&stream, &mask))
+	signals_block(&mask);
+	child = follow_target(stream.lbr, job, &mask);
+	if (child < 0)
 		return failure;
-	wait_and_report(&stream);
+	stop_event = signals_catch(child);
+	if (job->all)
+		warnx("watching the whole machine");
+	else if (job->pid)
+		warnx("watching process %d", job->pid);
+
+	wait_and_report(&stream, stop_event);
 	drain(&stream);
-	if (job->pid && !stream.stopped && !job->output.events)
-		warnx("process %d ended with nothing to report", job->pid);
-	if (job->command && job->subject && !job->output.events)
-		warnx("the command ended with nothing to report");
+	if (!job->output.events && !stream.obstructed) {
+		if (job->pid && !signals_stopped())
+			warnx("process %d ended with nothing to report", job->pid);
+		if (job->command && job->subject)
+			warnx("the command ended with nothing to report");
+	}
 	stream.failed |= !output_close(&job->output);
 	if (job->command)
-		return child_mirror(stream.child_status);
-	return stream.failed ? failure : EXIT_SUCCESS;
+		return child_mirror(signals_child_status());
+	return stream.failed || stream.obstructed ? failure : EXIT_SUCCESS;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * To catch a return, the kernel takes a detour at the function's start and another at its end.
+ * A probe is a detour at the function's start, and to catch a return there is another at its end.
  * The module trims the second where the filter shows its first branch. Symbols tell the rest.
  */
 #include <string.h>
@@ -40,7 +40,7 @@ static bool ends_entry_hook(const struct event *event, const struct perf_branch_
 }
 
 /* Removes the branches of ages @first to just before @end. */
-static void cut(struct lbr_record *record, int first, int end)
+void trim_branches(struct lbr_record *record, int first, int end)
 {
 	struct perf_branch_entry *history = (struct perf_branch_entry *)history_of(record);
 	char *rest = (char *)&history[end];
@@ -50,20 +50,26 @@ static void cut(struct lbr_record *record, int first, int end)
 	record->size -= (end - first) * sizeof(*history);
 }
 
+/* Removes each detour, as a function can be entered more than once within the history. */
 static uint64_t trim_by_address(struct event *event, const char *function)
 {
 	const struct perf_branch_entry *history = history_of(event->record);
-	int length = history_length(event->record), back = 0, away;
-	uint64_t resumed;
 
-	while (back < length && !ends_entry_hook(event, &history[back], function))
-		back++;
-	resumed = back < length ? history[back].to : 0;
-	for (away = back; away < length;)
-		if (is_entry_hook(event, history[away++].from, function))
-			break;
-	cut(event->record, back, away);
-	return away == length ? resumed : 0;
+	for (int back = 0; back < history_length(event->record);) {
+		int length = history_length(event->record), away = back;
+		uint64_t resumed = history[back].to;
+
+		if (!ends_entry_hook(event, &history[back], function)) {
+			back++;
+			continue;
+		}
+		while (away < length && !is_entry_hook(event, history[away++].from, function))
+			;
+		trim_branches(event->record, back, away);
+		if (away == length)
+			return resumed;
+	}
+	return 0;
 }
 
 /* Keeps what lies between the two detours. */
@@ -85,18 +91,19 @@ static void trim_by_name(struct event *event)
 	for (end = first; end < length && !is_in(event, history[end].from, at_start) &&
 			  !is_in(event, history[end].from, ours);)
 		end++;
-	cut(event->record, end, length);
+	trim_branches(event->record, end, length);
 	event->record->skip += first;
 	event->record->flags &= ~LBR_RECORD_UNTRIMMED;
 }
 
 /* @probed is "function" or "module:function". */
-uint64_t trim_return_probe(struct event *event, const char *probed)
+uint64_t trim_own_probe(struct event *event, const char *probed)
 {
 	const char *colon = strchr(probed, ':');
 
 	if (!(event->record->flags & LBR_RECORD_UNTRIMMED))
 		return trim_by_address(event, colon ? colon + 1 : probed);
-	trim_by_name(event);
+	if (event->record->type == LBR_RECORD_RETURN)
+		trim_by_name(event);
 	return 0;
 }
