@@ -151,16 +151,26 @@ void armpmu_borrow_add_users(unsigned int counter, u32 type, int users)
 	visit_all_cpus(&visit);
 }
 
+static void set_kernel_counter_on(unsigned int cpu_id, const struct visit *visit)
+{
+	armpmu_cpu_set_kernel_counter(per_cpu_ptr(&armpmu_cpus, cpu_id), ffs(visit->counters) - 1);
+}
+
+/* Tells every CPU which running counter has its kernel cycles: @counters has that one, or none. */
+void armpmu_borrow_set_kernel_counter(unsigned long counters)
+{
+	struct visit visit = { set_kernel_counter_on, counters };
+
+	visit_all_cpus(&visit);
+}
+
 static void give_back_on(unsigned int cpu_id, const struct visit *visit)
 {
 	struct armpmu_cpu *cpu = per_cpu_ptr(&armpmu_cpus, cpu_id);
 	unsigned int counter;
 
-	for_each_set_bit(counter, &visit->counters, ARMPMU_NR_SLOTS) {
-		armpmu_cpu_stop(cpu, counter);
-		atomic_set(&cpu->users[counter], 0);
-		cpu->window[counter].offset = 0;
-	}
+	for_each_set_bit(counter, &visit->counters, ARMPMU_NR_SLOTS)
+		armpmu_cpu_forget(cpu, counter);
 	armpmu_stock_give(cpu_id, visit->counters);
 	if (cpu_online(cpu_id))
 		armpmu_stock_restart();

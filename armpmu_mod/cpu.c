@@ -19,6 +19,7 @@
 #define HALF_RANGE		BIT_ULL(31)
 #define PMCNTEN_CYCLES		BIT(31)
 #define KEY_SET_SHIFT		8
+#define NEARLY_WRAPPED		(-16)
 
 DEFINE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
 
@@ -26,9 +27,9 @@ DEFINE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
 #define WRITE_TYPE(n)		write_sysreg(value, pmevtyper##n##_el0)
 
 /* Sign-extended where counters are wide, because those overflow at bit 63. */
-static void write_lowest_count(const struct armpmu_cpu *cpu, unsigned int counter)
+static void write_count(const struct armpmu_cpu *cpu, unsigned int counter, s32 count)
 {
-	u64 value = cpu->wide ? -HALF_RANGE : HALF_RANGE;
+	u64 value = cpu->wide ? (u64)count : (u32)count;
 
 	ARMPMU_WITH_COUNTER(counter, WRITE_COUNT);
 }
@@ -65,7 +66,7 @@ void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type)
 		write_sysreg(window->offset, pmccntr_el0);
 		type &= ~ARMPMU_TYPE_EVENT;
 	} else {
-		write_lowest_count(cpu, counter);
+		write_count(cpu, counter, S32_MIN);
 		window->offset += HALF_RANGE;
 	}
 	window->mask = U32_MAX;
@@ -113,6 +114,47 @@ static noinline void retype(struct armpmu_cpu *cpu, const struct armpmu_set *set
 	write_sysreg(enable, pmcntenset_el0);
 }
 
+static enum armpmu_view view_of(u32 type)
+{
+	return armpmu_type_counts_kernel(type) ? ARMPMU_VIEW_ALL : ARMPMU_VIEW_USER;
+}
+
+static u64 kernel_cycles(const struct armpmu_cpu *cpu)
+{
+	if (!cpu->counts_kernel)
+		return 0;
+	return armpmu_window_count(&cpu->window[cpu->kernel_counter], cpu->kernel_counter);
+}
+
+/* Before any change to the cycle counter's filter or count. */
+static noinline void advance_clock(struct armpmu_cpu *cpu)
+{
+	const struct armpmu_window *window = &cpu->window[ARMPMU_CYCLES];
+
+	armpmu_clock_advance(&cpu->clock, view_of(window->type),
+			     window->mask ? read_sysreg(pmccntr_el0) : window->offset,
+			     kernel_cycles(cpu));
+}
+
+/* Names a running event counter of kernel cycles, or with a negative @counter, none. */
+void armpmu_cpu_set_kernel_counter(struct armpmu_cpu *cpu, int counter)
+{
+	advance_clock(cpu);
+	cpu->counts_kernel = counter >= 0;
+	cpu->kernel_counter = counter;
+	cpu->clock.kernel_cycles = kernel_cycles(cpu);
+}
+
+/* For a counter that goes back to the stock driver. */
+void armpmu_cpu_forget(struct armpmu_cpu *cpu, unsigned int counter)
+{
+	armpmu_cpu_stop(cpu, counter);
+	atomic_set(&cpu->users[counter], 0);
+	cpu->window[counter].offset = 0;
+	if (counter == ARMPMU_CYCLES)
+		cpu->clock = (struct armpmu_clock) { .kernel_cycles = kernel_cycles(cpu) };
+}
+
 /* Makes this CPU count the events of @set. */
 void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set)
 {
@@ -122,6 +164,8 @@ void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set)
 	for_each_set_bit(counter, &set->counters, ARMPMU_NR_SLOTS) {
 		const struct armpmu_window *window = &cpu->window[counter];
 
+		if (counter == ARMPMU_CYCLES && window->type != set->type[counter])
+			advance_clock(cpu);
 		/* KVM flips this bit around guests, and learns its value only at a start. */
 		if ((window->type ^ set->type[counter]) & ARMPMU_TYPE_NO_EL0)
 			armpmu_cpu_stop(cpu, counter);
@@ -170,21 +214,6 @@ void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader
 	cpu->key = cpu->asleep ? 0 : reader->key;
 }
 
-/* After the current task has lost its reader or raw grant, and keeps running. */
-void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu)
-{
-	u32 access = cpu->reader ? cpu->reader->access : 0;
-
-	/* A reader may have left the cycle counter with other modes. */
-	if (cpu->raw && !(access & ARMPMU_EL0_CYCLES))
-		armpmu_cpu_load(cpu, cpu->raw->set);
-	WRITE_ONCE(cpu->access, access | (cpu->raw ? ARMPMU_EL0_CYCLES : 0));
-	if (!(read_sysreg(pmuserenr_el0) & ARMPMU_EL0_ALL))
-		write_sysreg(0, pmuserenr_el0);
-	/* Brings back what the driver had opened and, through the hook, what is left of ours. */
-	armpmu_stock_restart();
-}
-
 static noinline void pause_reader(struct armpmu_cpu *cpu)
 {
 	if (cpu->reader)
@@ -197,6 +226,61 @@ static noinline void resume_reader(struct armpmu_cpu *cpu)
 		cpu->reader->page->refreshes++;
 		armpmu_reader_resume(cpu->reader);
 	}
+}
+
+/* Makes this core type the current reader's home, if it has the reader's events. */
+void armpmu_cpu_make_home(struct armpmu_cpu *cpu)
+{
+	struct hwtell_pmu_page *page = cpu->reader->page;
+
+	if (page->home_type == page->core_type || !(page->usable_types & BIT(page->core_type)))
+		return;
+	pause_reader(cpu);
+	page->home_type = page->core_type;
+	page->owner &= ~HWTELL_PMU_OWNER_AWAY;
+	resume_reader(cpu);
+}
+
+static noinline void show_view(struct armpmu_cpu *cpu, enum armpmu_view view)
+{
+	struct armpmu_window *window = &cpu->window[ARMPMU_CYCLES];
+	struct armpmu_clock *clock = &cpu->clock;
+
+	pause_reader(cpu);
+	armpmu_cpu_stop(cpu, ARMPMU_CYCLES);
+	advance_clock(cpu);
+	clock->view = view;
+	clock->cycles = clock->total[view];
+	window->offset = clock->cycles;
+	armpmu_cpu_start(cpu, ARMPMU_CYCLES, window->type);
+	resume_reader(cpu);
+}
+
+/* Puts the count that a raw thread is to see in the cycle counter. */
+void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u32 reader_access)
+{
+	enum armpmu_view view = view_of(set->type[ARMPMU_CYCLES]);
+
+	/* If the task's own reader is on the cycle counter, its modes stand. */
+	if (!(reader_access & ARMPMU_EL0_CYCLES))
+		armpmu_cpu_load(cpu, set);
+	if (unlikely(view != cpu->clock.view || cpu->clock.total[view] != cpu->clock.cycles))
+		show_view(cpu, view);
+}
+
+/* After the current task has lost its reader or raw grant, and keeps running. */
+void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu)
+{
+	u32 access = cpu->reader ? cpu->reader->access : 0;
+
+	/* A reader may have left the cycle counter with other modes. */
+	if (cpu->raw)
+		armpmu_cpu_load_raw(cpu, cpu->raw->set, access);
+	WRITE_ONCE(cpu->access, access | (cpu->raw ? ARMPMU_EL0_CYCLES : 0));
+	if (!(read_sysreg(pmuserenr_el0) & ARMPMU_EL0_ALL))
+		write_sysreg(0, pmuserenr_el0);
+	/* Brings back what the driver had opened and, through the hook, what is left of ours. */
+	armpmu_stock_restart();
 }
 
 static unsigned long wrapped_counters(const struct armpmu_cpu *cpu)
@@ -237,8 +321,21 @@ static void on_overflow(void)
 {
 	struct armpmu_cpu *cpu = this_cpu_ptr(&armpmu_cpus);
 
-	if (wrapped_counters(cpu))
-		irq_work_queue(&cpu->rewind);
+	if (!wrapped_counters(cpu))
+		return;
+	WRITE_ONCE(cpu->has_wrapped, true);
+	irq_work_queue(&cpu->rewind);
+}
+
+/* For the check at load. The counter must count the kernel's instructions or cycles. */
+void armpmu_cpu_wrap_now(struct armpmu_cpu *cpu, unsigned int counter)
+{
+	struct armpmu_window *window = &cpu->window[counter];
+	unsigned long daif = armpmu_mask_all();
+
+	window->offset = armpmu_window_count(window, counter) - NEARLY_WRAPPED;
+	write_count(cpu, counter, NEARLY_WRAPPED);
+	armpmu_unmask_all(daif);
 }
 
 static void on_stock_start(void)

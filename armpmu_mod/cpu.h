@@ -5,6 +5,7 @@
 #include <linux/irq_work.h>
 #include <hwtell/kernel/armpmu.h>
 
+#include "clock.h"
 #include "plan.h"
 
 /* PMUSERENR_EL0 */
@@ -46,7 +47,11 @@ struct armpmu_cpu {
 	struct armpmu_window window[ARMPMU_NR_SLOTS];
 	/* Who needs the counter even without a reader. perf may stop an event in an NMI. */
 	atomic_t users[ARMPMU_NR_SLOTS];
-	u32 wide;				/* event counters have 64 bits */
+	u8 wide;				/* event counters have 64 bits */
+	bool has_wrapped;			/* an overflow interrupt has reached the module */
+	bool counts_kernel;			/* @kernel_counter is counting kernel cycles */
+	u8 kernel_counter;
+	struct armpmu_clock clock;
 };
 
 DECLARE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
@@ -59,6 +64,11 @@ void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type);
 void armpmu_cpu_stop(struct armpmu_cpu *cpu, unsigned int counter);
 void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set);
 void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader);
+void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u32 reader_access);
+void armpmu_cpu_set_kernel_counter(struct armpmu_cpu *cpu, int counter);
+void armpmu_cpu_forget(struct armpmu_cpu *cpu, unsigned int counter);
+void armpmu_cpu_make_home(struct armpmu_cpu *cpu);
+void armpmu_cpu_wrap_now(struct armpmu_cpu *cpu, unsigned int counter);
 void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu);
 void armpmu_cpu_fall_asleep(struct armpmu_cpu *cpu, unsigned int reason);
 void armpmu_cpu_wake_up(struct armpmu_cpu *cpu, unsigned int reason);

@@ -4,6 +4,7 @@
  * Everything else needs CAP_PERFMON, because access to one event counter is access to all.
  */
 
+#include <linux/arm-smccc.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -11,9 +12,9 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <asm/hypervisor.h>
 
 #include "dev.h"
-#include "hooks.h"
 #include "pool.h"
 #include "raw.h"
 #include "reader.h"
@@ -46,7 +47,7 @@ static int get_info(struct hwtell_pmu_info __user *arg)
 	}
 	armpmu_thread_reap();
 	armpmu_pool_info(&info);
-	info.nr_threads = armpmu_hooks_users();
+	info.nr_threads = armpmu_thread_count();
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
@@ -90,6 +91,18 @@ static int start_raw(const struct hwtell_pmu_raw_request __user *arg)
 	return armpmu_raw_start(request.modes);
 }
 
+/* Only user mode can find out what the host makes of this: see the ABI. */
+static int restart_if_kvm(void)
+{
+	if (!kvm_arm_hyp_service_available(ARM_SMCCC_KVM_FUNC_FEATURES))
+		return 0;
+	local_irq_disable();
+	if (__this_cpu_read(armpmu_cpus.access))
+		armpmu_stock_restart();
+	local_irq_enable();
+	return 1;
+}
+
 static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
 	switch (command) {
@@ -99,6 +112,8 @@ static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long 
 		return start_reader(file->private_data, (void __user *)arg);
 	case HWTELL_PMU_START_RAW:
 		return start_raw((void __user *)arg);
+	case HWTELL_PMU_RESTART_IF_KVM:
+		return restart_if_kvm();
 	default:
 		return -ENOTTY;
 	}
@@ -166,6 +181,7 @@ static int armpmu_mmap(struct file *file, struct vm_area_struct *vma)
 	state->mm = vma->vm_mm;
 	atomic_set(&state->nr_vmas, 1);
 	vma->vm_ops = &armpmu_vm_ops;
+	armpmu_reader_mapped(thread);
 	return 0;
 }
 
@@ -197,17 +213,41 @@ static const struct file_operations armpmu_fops = {
 	.mmap = armpmu_mmap,
 };
 
+static ssize_t show_cpus(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(armpmu_stock_cpus(*attr->attr.name - '0')));
+}
+
+/* core_types/N lists the CPUs of core type N. */
+static struct device_attribute cpus_attrs[HWTELL_PMU_MAX_CORE_TYPES] = {
+	__ATTR(0, 0444, show_cpus, NULL), __ATTR(1, 0444, show_cpus, NULL),
+	__ATTR(2, 0444, show_cpus, NULL), __ATTR(3, 0444, show_cpus, NULL),
+};
+
+static struct attribute *core_types_attrs[HWTELL_PMU_MAX_CORE_TYPES + 1];
+
+static const struct attribute_group core_types_group = {
+	.name = "core_types",
+	.attrs = core_types_attrs,
+};
+
+__ATTRIBUTE_GROUPS(core_types);
+
 static struct miscdevice armpmu_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "armpmu",
 	.fops = &armpmu_fops,
+	.groups = core_types_groups,
 	.mode = 0600,
 };
 
 int armpmu_dev_init(void)
 {
+	unsigned int type;
 	int err;
 
+	for (type = 0; type < armpmu_nr_cores; type++)
+		core_types_attrs[type] = &cpus_attrs[type].attr;
 	blank_page = alloc_page(GFP_KERNEL | __GFP_ZERO);
 	if (!blank_page)
 		return -ENOMEM;

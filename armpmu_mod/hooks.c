@@ -106,8 +106,9 @@ static void unprobe_clearing(void)
 }
 
 /* Adds what is missing. What it leaves after a failure goes with the rest. */
-static int hook_from(struct hook *hook)
+static int hook_all(void)
 {
+	struct hook *hook;
 	int err;
 
 	if (!switches_hooked) {
@@ -117,7 +118,7 @@ static int hook_from(struct hook *hook)
 		preempt_notifier_inc();
 		switches_hooked = true;
 	}
-	for (; hook < hooks + NR_HOOKS; hook++) {
+	for (hook = hooks; hook < hooks + NR_HOOKS; hook++) {
 		if (!hook->tracepoint || hook->registered)
 			continue;
 		err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
@@ -152,33 +153,23 @@ static void unhook_if_unused(struct work_struct *work)
  */
 static struct rcu_work unhook_work;
 
-int armpmu_hooks_get(bool with_fork)
+int armpmu_hooks_get(void)
 {
 	int err;
 
 	mutex_lock(&hooks_mutex);
 	atomic_inc(&nr_users);
-	err = hook_from(&hooks[with_fork ? HOOK_FORK : HOOK_EXEC]);
+	err = hook_all();
 	mutex_unlock(&hooks_mutex);
 	if (err)
 		armpmu_hooks_put();
 	return err;
 }
 
-void armpmu_hooks_hold(void)
-{
-	atomic_inc(&nr_users);
-}
-
 void armpmu_hooks_put(void)
 {
 	if (atomic_dec_and_test(&nr_users))
 		queue_rcu_work(system_power_efficient_wq, &unhook_work);
-}
-
-unsigned int armpmu_hooks_users(void)
-{
-	return atomic_read(&nr_users);
 }
 
 /* Returns why the module cannot work here, an ERR_PTR(), or NULL. It leaves nothing to undo. */

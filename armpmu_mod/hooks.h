@@ -6,7 +6,7 @@
 
 struct task_struct;
 
-/* Called by the task concerned, which may be unable to sleep. */
+/* Called by the task concerned, which may be unable to sleep, and so on PREEMPT_RT to allocate. */
 struct armpmu_task_hooks {
 	void (*forked)(struct task_struct *child);
 	void (*executed)(bool privileged);
@@ -15,10 +15,8 @@ struct armpmu_task_hooks {
 const char *armpmu_hooks_init(const struct armpmu_task_hooks *task_hooks);
 void armpmu_hooks_exit(void);
 
-/* One get or hold, and one put, for each thread. Only the get may sleep. */
-int armpmu_hooks_get(bool with_fork);
-void armpmu_hooks_hold(void);
+/* One of each for a reader or a raw grant. Only the get may sleep. */
+int armpmu_hooks_get(void);
 void armpmu_hooks_put(void);
-unsigned int armpmu_hooks_users(void);
 
 #endif

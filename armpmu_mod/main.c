@@ -7,7 +7,7 @@
  *	thread.c		  |		their life; with hooks.c and quota.c
  *	pool.c  <-----------------+		who needs which counter (decided in plan.c)
  *	borrow.c				all CPUs
- *	cpu.c					one CPU's registers
+ *	cpu.c					one CPU's registers; with clock.c
  *	stock.c					arm_pmuv3
  */
 
@@ -20,10 +20,16 @@
 #include "perf.h"
 #include "pool.h"
 #include "raw.h"
-#include "thread.h"
+#include "reader.h"
+
+static void on_fork(struct task_struct *child)
+{
+	armpmu_raw_inherit(child);
+	armpmu_reader_forked(child);
+}
 
 static const struct armpmu_task_hooks task_hooks = {
-	.forked = armpmu_raw_inherit,
+	.forked = on_fork,
 	.executed = armpmu_thread_executed,
 };
 

@@ -61,6 +61,12 @@ u32 armpmu_event_type(u16 number, unsigned int modes, bool kernel_is_el2)
 	       (guest ? 0 : ARMPMU_TYPE_HOST_ONLY);
 }
 
+/* Of a type that counts no guest. */
+bool armpmu_type_counts_kernel(u32 type)
+{
+	return !(type & ARMPMU_TYPE_NO_EL1) || type & ARMPMU_TYPE_EL2;
+}
+
 /*
  * What to write for a type. A kernel at EL2 shares EL0 with its guests, so KVM stops the host's
  * counters from counting there when it loads a vCPU, and lets them again when it puts it.

@@ -65,6 +65,7 @@ const char *armpmu_version_fault(unsigned int version);
 bool armpmu_core_has_event(const struct armpmu_core *core, u16 number);
 bool armpmu_modes_valid(unsigned int modes);
 u32 armpmu_event_type(u16 number, unsigned int modes, bool kernel_is_el2);
+bool armpmu_type_counts_kernel(u32 type);
 u32 armpmu_type_register(u32 type, bool in_vcpu);
 bool armpmu_request_valid(const struct hwtell_pmu_request *request);
 bool armpmu_request_is_user_cycles(const struct hwtell_pmu_request *request);

@@ -36,6 +36,7 @@ static struct rb_root sets = RB_ROOT;
 static unsigned int nr_sets_on[ARMPMU_NR_SLOTS];
 static u64 last_set_id;
 static struct shared_counter shared[ARMPMU_NR_COUNTERS];
+static unsigned int nr_clock_users, kernel_counter;
 
 static void pool_lock(void)
 {
@@ -176,7 +177,9 @@ static void fill_set(struct armpmu_set *set, const u32 *types, unsigned long cou
 
 static struct pooled_set *get_set(const u32 *types, unsigned int nr, bool cycles_only, u32 *fit)
 {
-	bool ends_in_cycles = (types[nr - 1] & ARMPMU_TYPE_EVENT) == HWTELL_PMU_CPU_CYCLES;
+	/* Raw threads rely on the cycle counter to count user mode at all times. */
+	bool ends_in_cycles = (types[nr - 1] & (ARMPMU_TYPE_EVENT | ARMPMU_TYPE_NO_EL0)) ==
+			      HWTELL_PMU_CPU_CYCLES;
 	struct pooled_set *pooled;
 	struct armpmu_room room;
 	struct armpmu_set set;
@@ -212,11 +215,6 @@ const struct armpmu_set *armpmu_pool_get_set(const u32 *types, unsigned int nr, 
 	pooled = get_set(types, nr, cycles_only, fit);
 	pool_unlock();
 	return IS_ERR(pooled) ? ERR_CAST(pooled) : &pooled->set;
-}
-
-void armpmu_pool_hold_set(const struct armpmu_set *set)
-{
-	refcount_inc(&container_of(set, struct pooled_set, set)->users);
 }
 
 void armpmu_pool_put_set(const struct armpmu_set *set)
@@ -276,6 +274,38 @@ void armpmu_pool_put_shared(unsigned int counter)
 	if (refcount_dec_and_test(&shared[counter].users))
 		trim();
 	pool_unlock();
+}
+
+/* Keeps the event counter that a raw thread's count of all cycles needs: see clock.c. */
+int armpmu_pool_get_clock(void)
+{
+	u32 type = armpmu_event_type(HWTELL_PMU_CPU_CYCLES, HWTELL_PMU_KERNEL,
+				     is_kernel_in_hyp_mode());
+	int counter;
+
+	pool_lock();
+	counter = get_shared(type);
+	if (counter >= 0 && !nr_clock_users++) {
+		kernel_counter = counter;
+		armpmu_borrow_add_users(counter, type, 1);
+		armpmu_borrow_set_kernel_counter(BIT(counter));
+	}
+	pool_unlock();
+	return min(counter, 0);
+}
+
+void armpmu_pool_put_clock(void)
+{
+	unsigned int counter;
+
+	pool_lock();
+	counter = kernel_counter;
+	if (!--nr_clock_users) {
+		armpmu_borrow_set_kernel_counter(0);
+		armpmu_borrow_add_users(counter, 0, -1);
+	}
+	pool_unlock();
+	armpmu_pool_put_shared(counter);
 }
 
 void armpmu_pool_info(struct hwtell_pmu_info *info)

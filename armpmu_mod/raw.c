@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Raw threads: they and their descendants see each CPU's cycle counter as it is. */
 
-#include <linux/gfp.h>
 #include <linux/sched.h>
 #include <linux/smp.h>
 #include <asm/virt.h>
 
-#include "hooks.h"
 #include "pool.h"
 #include "raw.h"
 #include "thread.h"
@@ -19,9 +17,7 @@ static void raw_sched_in(struct preempt_notifier *notifier, int cpu_id)
 
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&armpmu_cpus);
-	/* If the task's own reader is on the cycle counter, its modes stand. */
-	if (!(cpu->access & ARMPMU_EL0_CYCLES))
-		armpmu_cpu_load(cpu, thread->reader.set);
+	armpmu_cpu_load_raw(cpu, thread->reader.set, cpu->access);
 	cpu->raw = &thread->reader;
 	armpmu_add_access(cpu, ARMPMU_EL0_CYCLES);
 	local_irq_restore(flags);
@@ -45,13 +41,15 @@ static struct preempt_ops raw_ops = {
 int armpmu_raw_start(unsigned int modes)
 {
 	u32 fit, type = armpmu_event_type(HWTELL_PMU_CPU_CYCLES, modes, is_kernel_in_hyp_mode());
-	struct armpmu_thread *thread = armpmu_thread_alloc(&raw_ops, GFP_KERNEL);
+	struct armpmu_thread *thread = armpmu_thread_alloc(&raw_ops);
 	struct armpmu_cpu *cpu;
 	int err;
 
 	if (!thread)
 		return -ENOMEM;
-	err = armpmu_thread_prepare(thread, &type, 1, true, &fit);
+	err = modes & HWTELL_PMU_KERNEL ? armpmu_pool_get_clock() : 0;
+	thread->holds_clock = modes & HWTELL_PMU_KERNEL && !err;
+	err = err ?: armpmu_thread_prepare(thread, &type, 1, true, &fit);
 	if (err) {
 		armpmu_thread_put(thread);
 		return err;
@@ -73,18 +71,8 @@ int armpmu_raw_start(unsigned int modes)
 
 void armpmu_raw_inherit(struct task_struct *child)
 {
-	const struct armpmu_reader *raw = this_cpu_read(armpmu_cpus.raw);
-	struct armpmu_thread *thread;
+	struct armpmu_reader *raw = this_cpu_read(armpmu_cpus.raw);
 
-	if (!raw)
-		return;
-	thread = armpmu_thread_alloc(&raw_ops, GFP_ATOMIC);
-	if (!thread) {
-		pr_warn_ratelimited("out of memory: task %d gets no raw counter\n", child->pid);
-		return;
-	}
-	thread->reader.set = raw->set;
-	armpmu_pool_hold_set(raw->set);
-	armpmu_hooks_hold();
-	armpmu_thread_link(thread, child);
+	if (raw)
+		armpmu_thread_link(container_of(raw, struct armpmu_thread, reader), child);
 }

@@ -129,7 +129,7 @@ struct armpmu_thread *armpmu_reader_start(struct hwtell_pmu_request *request, bo
 
 	if (this_cpu_read(armpmu_cpus.reader))
 		return ERR_PTR(-EEXIST);
-	thread = armpmu_thread_alloc(&reader_ops, GFP_KERNEL);
+	thread = armpmu_thread_alloc(&reader_ops);
 	if (!thread)
 		return ERR_PTR(-ENOMEM);
 	err = armpmu_quota_charge(&thread->user) ?: prepare_reader(thread, request, cycles_only);
@@ -138,6 +138,7 @@ struct armpmu_thread *armpmu_reader_start(struct hwtell_pmu_request *request, bo
 		return ERR_PTR(err);
 	}
 	refcount_inc(&thread->refs);
+	armpmu_thread_set_owner(thread, request->owner);
 
 	preempt_disable();
 	armpmu_thread_link(thread, current);
@@ -157,7 +158,7 @@ static void evict_reader(void *reader)
 	}
 }
 
-/* From any task, once nothing maps the page. Takes no lock, so the caller may hold mmap_lock. */
+/* From any task, once the page is of no more use. Takes no lock, and does not sleep. */
 void armpmu_reader_end(struct armpmu_thread *thread)
 {
 	struct armpmu_cpu *cpu;
@@ -173,4 +174,34 @@ void armpmu_reader_end(struct armpmu_thread *thread)
 	on_each_cpu(evict_reader, &thread->reader, true);
 	armpmu_pool_put_set(thread->reader.set);
 	armpmu_thread_reap_soon();
+}
+
+/* The open has slept, and may have woken on another core type. This is its last step. */
+void armpmu_reader_mapped(struct armpmu_thread *thread)
+{
+	struct armpmu_cpu *cpu;
+
+	local_irq_disable();
+	cpu = this_cpu_ptr(&armpmu_cpus);
+	if (cpu->reader == &thread->reader)
+		armpmu_cpu_make_home(cpu);
+	local_irq_enable();
+}
+
+/*
+ * The C library reuses a thread's stack, and so its thread pointer, as soon as the thread can
+ * be joined. That is before its last switch, which ends its reader. The new thread must not
+ * find itself in the old one's page.
+ */
+void armpmu_reader_forked(struct task_struct *child)
+{
+	struct armpmu_thread *thread;
+
+	rcu_read_lock();
+	thread = armpmu_thread_predecessor(child);
+	if (thread) {
+		armpmu_reader_end(thread);
+		memset(thread->reader.page, 0, sizeof(*thread->reader.page));
+	}
+	rcu_read_unlock();
 }

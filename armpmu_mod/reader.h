@@ -6,5 +6,7 @@
 
 struct armpmu_thread *armpmu_reader_start(struct hwtell_pmu_request *request, bool cycles_only);
 void armpmu_reader_end(struct armpmu_thread *thread);
+void armpmu_reader_mapped(struct armpmu_thread *thread);
+void armpmu_reader_forked(struct task_struct *child);
 
 #endif

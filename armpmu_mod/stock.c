@@ -8,19 +8,26 @@
  * handlers, and keeps PMCR_EL0.E set. cntr_mask stays as it is: KVM sizes guests by it.
  */
 
+#include <linux/bitfield.h>
 #include <linux/cpu.h>
 #include <linux/perf/arm_pmu.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 #include <asm/cpufeature.h>
+#include <asm/cputype.h>
 
 #include "stock.h"
 
 /* The "long" and "rdpmc" terms of a stock event. With either, it may be unable to move. */
 #define CONFIG1_LONG_RDPMC	0x3
 
+#define PMCR_NR_COUNTERS	GENMASK(15, 11)
+
+/* A core type. Firmware may give unlike cores one PMU, so several can have the same. */
 struct stock_pmu {
 	struct arm_pmu *pmu;
+	u32 model;			/* the implementer and part of MIDR_EL1 */
+	struct cpumask cpus;		/* that have been seen online */
 	/* The driver's own callbacks. */
 	typeof_member(struct arm_pmu, start) start;
 	typeof_member(struct arm_pmu, handle_irq) handle_irq;
@@ -60,19 +67,51 @@ static struct stock_pmu *stock_of(struct arm_pmu *pmu)
 	return stock;
 }
 
+static void read_model(void *model)
+{
+	*(u32 *)model = read_cpuid_id() & (MIDR_IMPLEMENTOR_MASK | MIDR_PARTNUM_MASK);
+}
+
+/* Zero for a CPU that is offline. */
+static u32 model_of(unsigned int cpu)
+{
+	u32 model = 0;
+
+	if (irqs_disabled())
+		read_model(&model);
+	else
+		smp_call_function_single(cpu, read_model, &model, true);
+	return model;
+}
+
+/* With interrupts masked, @cpu must be this one. */
 int armpmu_stock_core_type(unsigned int cpu)
 {
 	struct stock_pmu *stock;
+	u32 model;
 
 	for_each_stock(stock)
-		if (cpumask_test_cpu(cpu, &stock->pmu->supported_cpus))
+		if (cpumask_test_cpu(cpu, &stock->cpus))
 			return stock - stocks;
+
+	model = model_of(cpu);
+	for_each_stock(stock) {
+		if (stock->model == model && cpumask_test_cpu(cpu, &stock->pmu->supported_cpus)) {
+			cpumask_set_cpu(cpu, &stock->cpus);
+			return stock - stocks;
+		}
+	}
 	return -ENODEV;
 }
 
+/* It may interrupt CPUs that have come online since the load. */
 const struct cpumask *armpmu_stock_cpus(unsigned int core_type)
 {
-	return &stocks[core_type].pmu->supported_cpus;
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu)
+		armpmu_stock_core_type(cpu);
+	return &stocks[core_type].cpus;
 }
 
 /* The mask of core types that can count an event. */
@@ -343,6 +382,35 @@ static bool allocator_is_known(struct perf_event *cycles)
 	return pmu->get_event_idx(&hw, cycles) == stock_index(0);
 }
 
+/* Whether @dev, of perf's bus, is another of the driver's PMUs for some of the same CPUs. */
+static int is_rival(struct device *dev, void *arg)
+{
+	struct pmu *other = dev_get_drvdata(dev);
+	struct arm_pmu *pmu = arg;
+
+	return other != &pmu->pmu && other->event_init == pmu->pmu.event_init &&
+	       cpumask_intersects(&to_arm_pmu(other)->supported_cpus, &pmu->supported_cpus);
+}
+
+static unsigned int own_pmu_version(void)
+{
+	return cpuid_feature_extract_unsigned_field(read_sysreg(id_aa64dfr0_el1),
+						    ID_AA64DFR0_EL1_PMUVer_SHIFT);
+}
+
+/* The driver asked one CPU of its PMU, which may be of another type than this one. */
+static void describe_core(void *arg)
+{
+	u64 low = read_sysreg(pmceid0_el0), high = read_sysreg(pmceid1_el0);
+	struct armpmu_core *core = arg;
+
+	core->version = min(core->version, own_pmu_version());
+	core->nr_counters = min_t(unsigned int, core->nr_counters,
+				  FIELD_GET(PMCR_NR_COUNTERS, read_sysreg(pmcr_el0)));
+	core->common_events = (u64)lower_32_bits(high) << 32 | lower_32_bits(low);
+	core->extended_events = (u64)upper_32_bits(high) << 32 | upper_32_bits(low);
+}
+
 static const char *add_core_type(struct perf_event *cycles)
 {
 	struct arm_pmu *pmu = to_arm_pmu(cycles->pmu);
@@ -358,6 +426,9 @@ static const char *add_core_type(struct perf_event *cycles)
 		       " core types; use stock perf";
 	if (pmu->pmu.capabilities & PERF_PMU_CAP_NO_INTERRUPT)
 		return "the firmware describes no PMU interrupt, so counters would wrap unseen; update the firmware or device tree";
+	/* Each would hand out the same counters, and only one would get the interrupt. */
+	if (bus_for_each_dev(pmu->pmu.dev->bus, NULL, pmu, is_rival))
+		return "the device tree gives one CPU several PMUs; use one in which each PMU's interrupt has a partition";
 	if (!arm_pmu_nr_counters(pmu))
 		return "the PMU has no event counters; in a virtual machine, have the host provide some";
 	if (!allocator_is_known(cycles))
@@ -365,17 +436,19 @@ static const char *add_core_type(struct perf_event *cycles)
 
 	stocks[armpmu_nr_cores] = (struct stock_pmu) {
 		.pmu = pmu,
+		.model = model_of(cycles->cpu),
 		.start = pmu->start,
 		.handle_irq = pmu->handle_irq,
 		.get_event_idx = pmu->get_event_idx,
 	};
-	armpmu_cores[armpmu_nr_cores++] = (struct armpmu_core) {
+	cpumask_set_cpu(cycles->cpu, &stocks[armpmu_nr_cores].cpus);
+	armpmu_cores[armpmu_nr_cores] = (struct armpmu_core) {
 		.name = pmu->name,
 		.version = pmu->pmuver,
 		.nr_counters = arm_pmu_nr_counters(pmu),
-		.common_events = pmu->pmceid_bitmap[0],
-		.extended_events = pmu->pmceid_ext_bitmap[0],
 	};
+	smp_call_function_single(cycles->cpu, describe_core, &armpmu_cores[armpmu_nr_cores], true);
+	armpmu_nr_cores++;
 	return NULL;
 }
 
@@ -388,8 +461,7 @@ static const char *find_core_type(unsigned int cpu)
 	if (PTR_ERR(event) == -ENOMEM)
 		return ERR_CAST(event);
 	if (IS_ERR(event)) {
-		fault = armpmu_version_fault(cpuid_feature_extract_unsigned_field(
-			read_sysreg(id_aa64dfr0_el1), ID_AA64DFR0_EL1_PMUVer_SHIFT));
+		fault = armpmu_version_fault(own_pmu_version());
 		return fault ?: "arm_pmuv3 does not drive every CPU; check that the firmware or device tree lists the PMU";
 	}
 	fault = add_core_type(event);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What readers and raw threads share: their link to a task, their end, and their reaping. */
 
+#include <linux/hashtable.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
@@ -18,9 +19,15 @@ static LLIST_HEAD(unlinked_threads);
 /* Whoever reaps may rely on it having been done, even if the worker came first. */
 static DEFINE_MUTEX(reap_mutex);
 
-struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops, gfp_t gfp)
+static atomic_t nr_links;
+
+/* Readers by their process and owner. Changed under the mutex, and read under RCU. */
+static DEFINE_HASHTABLE(readers, 10);
+static DEFINE_MUTEX(readers_mutex);
+
+struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops)
 {
-	struct armpmu_thread *thread = kzalloc(sizeof(*thread), gfp | __GFP_ACCOUNT);
+	struct armpmu_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL_ACCOUNT);
 
 	if (thread) {
 		preempt_notifier_init(&thread->notifier, ops);
@@ -30,15 +37,53 @@ struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops, gfp_t gfp)
 	return thread;
 }
 
+static void free_thread(struct rcu_head *rcu)
+{
+	struct armpmu_thread *thread = container_of(rcu, struct armpmu_thread, rcu);
+
+	free_page((unsigned long)thread->reader.page);
+	kfree(thread);
+}
+
 void armpmu_thread_put(struct armpmu_thread *thread)
 {
 	if (!refcount_dec_and_test(&thread->refs))
 		return;
-	free_page((unsigned long)thread->reader.page);
+	if (thread->reader.page) {
+		mutex_lock(&readers_mutex);
+		hash_del_rcu(&thread->by_owner);
+		mutex_unlock(&readers_mutex);
+	} else if (thread->holds_clock) {
+		armpmu_pool_put_clock();
+	}
 	if (uid_valid(thread->user))
 		armpmu_quota_uncharge(thread->user);
-	/* The scheduler may still be walking the task's notifiers. */
-	kfree_rcu(thread, rcu);
+	/* The scheduler may still be walking the task's notifiers, or a fork the table. */
+	call_rcu(&thread->rcu, free_thread);
+}
+
+/* For a reader that the current task is about to link. */
+void armpmu_thread_set_owner(struct armpmu_thread *thread, u64 owner)
+{
+	thread->task = current;
+	thread->owner = owner;
+	mutex_lock(&readers_mutex);
+	hash_add_rcu(readers, &thread->by_owner, owner + current->tgid);
+	mutex_unlock(&readers_mutex);
+}
+
+/* The reader of an exiting thread whose thread pointer @child has been given. Needs RCU. */
+struct armpmu_thread *armpmu_thread_predecessor(struct task_struct *child)
+{
+	u64 owner = *task_user_tls(child);
+	struct armpmu_thread *thread;
+
+	hash_for_each_possible_rcu(readers, thread, by_owner, owner + child->tgid)
+		if (thread->owner == owner && !READ_ONCE(thread->ended) &&
+		    same_thread_group(thread->task, child) &&
+		    READ_ONCE(thread->task->flags) & PF_EXITING)
+			return thread;
+	return NULL;
 }
 
 /* Gets the counters and hooks for a thread that the caller then links. */
@@ -46,12 +91,11 @@ int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsign
 			  bool cycles_only, u32 *fit)
 {
 	const struct armpmu_set *set = armpmu_pool_get_set(types, nr, cycles_only, fit);
-	bool raw = !thread->reader.page;
 	int err;
 
 	if (IS_ERR(set))
 		return PTR_ERR(set);
-	err = armpmu_hooks_get(raw);
+	err = armpmu_hooks_get();
 	if (err) {
 		armpmu_pool_put_set(set);
 		armpmu_pool_trim();
@@ -96,24 +140,57 @@ static void reap_irq_work_fn(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(reap_irq_work, reap_irq_work_fn);
 
-/* A forked child has not run yet, so its parent may do this for it. */
+/* What points at @node in the task's list of notifiers. For NULL, that is the list's end. */
+static struct hlist_node **link_to(struct task_struct *task, const struct hlist_node *node)
+{
+	struct hlist_node **link = &task->preempt_notifiers.first;
+
+	while (*link != node)
+		link = &(*link)->next;
+	return link;
+}
+
+/*
+ * A forked child has not run yet, so its parent may do this for it.
+ *
+ * On PREEMPT_RT the fork hook must not allocate, so all heirs of a raw grant share one
+ * notifier. It is the last on each of their lists, where every other is added at the head.
+ * Its next is therefore NULL for all of them, and nothing reads its pprev.
+ */
 void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task)
 {
 	__module_get(THIS_MODULE);
-	hlist_add_head(&thread->notifier.link, &task->preempt_notifiers);
+	atomic_inc(&nr_links);
+	atomic_inc(&thread->nr_tasks);
+	if (thread->reader.page)
+		hlist_add_head(&thread->notifier.link, &task->preempt_notifiers);
+	else
+		*link_to(task, NULL) = &thread->notifier.link;
 }
 
 void armpmu_thread_unlink(struct armpmu_thread *thread)
 {
-	/* Keeps link.next, which the scheduler may be about to follow. */
-	hlist_del_rcu(&thread->notifier.link);
-	if (thread->reader.page)
+	if (thread->reader.page) {
+		/* Keeps link.next, which the scheduler may be about to follow. */
+		hlist_del_rcu(&thread->notifier.link);
 		memset(thread->reader.page, 0, sizeof(*thread->reader.page));
-	if (!xchg(&thread->ended, true))
-		armpmu_pool_put_set(thread->reader.set);
-	llist_add(&thread->unlinked, &unlinked_threads);
-	irq_work_queue(&reap_irq_work);
+	} else {
+		*link_to(current, &thread->notifier.link) = NULL;
+	}
+	if (atomic_dec_and_test(&thread->nr_tasks)) {
+		if (!xchg(&thread->ended, true))
+			armpmu_pool_put_set(thread->reader.set);
+		llist_add(&thread->unlinked, &unlinked_threads);
+		irq_work_queue(&reap_irq_work);
+	}
+	atomic_dec(&nr_links);
 	module_put(THIS_MODULE);
+}
+
+/* Readers and raw threads. */
+unsigned int armpmu_thread_count(void)
+{
+	return atomic_read(&nr_links);
 }
 
 /* Ends the task's reader or its raw grant, as @slot says. */
@@ -147,4 +224,5 @@ void armpmu_thread_exit(void)
 	irq_work_sync(&reap_irq_work);
 	cancel_work_sync(&reap_work);
 	armpmu_thread_reap();
+	rcu_barrier();
 }

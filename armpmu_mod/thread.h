@@ -9,15 +9,24 @@
 
 #include "cpu.h"
 
-/* A task's reader, or its raw grant, which uses only reader.set. */
+/* A task's reader, or a raw grant, which its heirs share and which uses only reader.set. */
 struct armpmu_thread {
 	struct preempt_notifier notifier;	/* linked and unlinked only by the task */
 	struct armpmu_reader reader;
 	u32 ended;				/* whoever sets it puts the set */
-	refcount_t refs;			/* the task's and the file's */
+	refcount_t refs;			/* one for all the tasks, and the file's */
 	struct llist_node unlinked;
 	struct rcu_head rcu;
+	atomic_t nr_tasks;			/* that it is linked to */
 	kuid_t user;				/* whose quota it is on, if valid */
+	union {
+		struct {			/* of a reader */
+			struct hlist_node by_owner;
+			struct task_struct *task;	/* no reference: valid until @ended */
+			u64 owner;
+		};
+		bool holds_clock;		/* of a grant */
+	};
 };
 
 static inline struct armpmu_thread *armpmu_thread_of(struct preempt_notifier *notifier)
@@ -25,9 +34,11 @@ static inline struct armpmu_thread *armpmu_thread_of(struct preempt_notifier *no
 	return container_of(notifier, struct armpmu_thread, notifier);
 }
 
-struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops, gfp_t gfp);
+struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops);
 void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task);
 void armpmu_thread_reap_soon(void);
+unsigned int armpmu_thread_count(void);
+struct armpmu_thread *armpmu_thread_predecessor(struct task_struct *child);
 void armpmu_thread_executed(bool privileged);
 
 /* For the current task, with interrupts masked. */
@@ -37,6 +48,7 @@ void armpmu_thread_end_current(struct armpmu_cpu *cpu, struct armpmu_reader **sl
 /* These may sleep. */
 int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsigned int nr,
 			  bool cycles_only, u32 *fit);
+void armpmu_thread_set_owner(struct armpmu_thread *thread, u64 owner);
 void armpmu_thread_put(struct armpmu_thread *thread);
 void armpmu_thread_reap(void);
 void armpmu_thread_exit(void);

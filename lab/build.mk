@@ -54,8 +54,9 @@ gcc -O2 -g -Wall -Werror -shared -fPIC -fvisibility=hidden -flto -isystem $(HWTE
 	$$(pkgconf --cflags glib-2.0) $(filter %.c,$^) -o $@
 endef
 
-programs: build/amd64/lab/model.so build/amd64/bench/pmu/plugin.so
+programs: build/amd64/lab/model.so build/amd64/lab/little-core.so build/amd64/bench/pmu/plugin.so
 build/amd64/lab/model.so: $(wildcard lab/model/*.[ch]) ; $(link-plugin)
+build/amd64/lab/little-core.so: lab/little-core.c ; $(link-plugin)
 build/amd64/bench/pmu/plugin.so: $(wildcard bench/pmu/plugin/*.[ch]) ; $(link-plugin)
 
 -include $(wildcard $(O)/selftests/*/*.d $(O)/bench/*/*.d $(O)/fuzz/*/*.d $(O)/fuzz/*/*/*.d \

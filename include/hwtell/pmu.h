@@ -50,7 +50,7 @@ struct hwtell_pmu_result {
 	struct hwtell_pmu_stats event[HWTELL_PMU_MAX_EVENTS];
 	uint32_t nr_events;
 	uint32_t core_type;
-	uint32_t kept, dropped;		/* runs; a preempted or moved one is dropped */
+	uint32_t kept, dropped;		/* runs; one on another core type is dropped */
 };
 
 /*
@@ -82,7 +82,8 @@ const char *hwtell_pmu_strerror(int err);
 	value_;									\
 })
 #define HWTELL_PMU_ISB_()	__extension__({ __asm__ __volatile__("isb" : : : "memory"); })
-#define HWTELL_PMU_SELF_()	((uint64_t)(uintptr_t)__builtin_thread_pointer())
+/* Not the builtin, whose value the compiler keeps across a call that changes threads. */
+#define HWTELL_PMU_SELF_()	HWTELL_PMU_MRS_("tpidr_el0")
 /* One instruction, so that the kernel cannot come between the two words. */
 #define HWTELL_PMU_LOAD_(base, at, offset, tag) __extension__({			\
 	__asm__ __volatile__("ldp %0, %1, [%2, %3]"				\

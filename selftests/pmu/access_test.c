@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who gets access to the counters, and that it ends with the grant. */
 
+#include <limits.h>
 #include <sys/sendfile.h>
+#include <ucontext.h>
 
 #include "harness.h"
 
@@ -137,6 +139,93 @@ TEST(a_handle_dies_with_its_thread)
 	}
 }
 
+static int leave_handles_behind(int count)
+{
+	while (count--) {
+		in_thread(open_handle, EVENTS);
+		if (!all_given_back())
+			return 1;
+	}
+	return 0;
+}
+
+/* Each still has a page, which would use up its user's limit. */
+TEST(handles_that_nobody_closes_do_not_pile_up)
+{
+	ASSERT_EQ(write_text(MAX_READERS, "8"), 0);
+	EXPECT_EQ(IN_CHILD(leave_handles_behind(40)), 0);
+	EXPECT_EQ(write_text(MAX_READERS, "16384"), 0);
+}
+
+static pthread_key_t late_key;
+static int rounds_read;
+
+/* Sets its key again, so that the C library calls it in every round of destructors. */
+static void read_in_destructor(void *pmu)
+{
+	uint64_t count;
+
+	rounds_read += !hwtell_pmu_read(pmu, &count, 1) && count;
+	pthread_setspecific(late_key, pmu);
+}
+
+static void *open_and_leave(void *unused)
+{
+	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+
+	/* After the library's own key, so its destructor runs later. */
+	pthread_key_create(&late_key, read_in_destructor);
+	pthread_setspecific(late_key, pmu);
+	return pmu;
+}
+
+TEST(a_handle_works_in_its_threads_destructors)
+{
+	EXPECT_EQ(hwtell_pmu_close(in_thread(open_and_leave, NULL)), 0);
+	EXPECT_EQ(rounds_read, PTHREAD_DESTRUCTOR_ITERATIONS);
+}
+
+static ucontext_t fiber, first_worker, second_worker;
+static int fiber_status[2];
+
+/* Both reads are inline in one function, where a compiler would load the thread pointer once. */
+static void read_around_a_yield(void)
+{
+	const struct hwtell_pmu *pmu = must_open(EVENTS, 0);
+	uint64_t count;
+
+	fiber_status[0] = hwtell_pmu_read(pmu, &count, 1);
+	swapcontext(&fiber, &first_worker);
+	fiber_status[1] = hwtell_pmu_read(pmu, &count, 1);
+}
+
+static void *resume_fiber(void *events)
+{
+	if (events)
+		must_open(events, 0);
+	swapcontext(&second_worker, &fiber);
+	return NULL;
+}
+
+static int move_a_fiber(char *events_of_second_worker)
+{
+	static char stack[1 << 18];
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t) { .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_link = &second_worker;
+	makecontext(&fiber, read_around_a_yield, 0);
+	swapcontext(&first_worker, &fiber);
+	in_thread(resume_fiber, events_of_second_worker);
+	return fiber_status[0] || fiber_status[1] != -ESRCH;
+}
+
+TEST(a_fiber_that_changes_threads_gets_an_error)
+{
+	EXPECT_EQ(IN_CHILD(move_a_fiber(NULL)), 0);
+	EXPECT_EQ(IN_CHILD(move_a_fiber("cycles:uk,cycles")), 0);
+}
+
 static void *start_unmapped(void *unused)
 {
 	struct hwtell_pmu_request request = cycles_request();
@@ -199,7 +288,7 @@ TEST(raw_reaches_threads_children_and_exec_and_no_one_else)
 
 TEST(raw_gets_its_modes_back_from_a_reader)
 {
-	uint64_t before;
+	uint64_t before, start;
 
 	MUST(move_to(0));
 	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
@@ -208,6 +297,12 @@ TEST(raw_gets_its_modes_back_from_a_reader)
 	before = raw_cycles();
 	spin(10000);
 	EXPECT_GT(raw_cycles() - before, 1000);
+
+	hwtell_pmu_close(must_open("cycles:uk", 0));
+	start = now_ns();
+	before = raw_cycles();
+	work_in_kernel();
+	EXPECT_LT(raw_cycles() - before, (now_ns() - start) / 2);
 }
 
 static int exec_setuid_as_raw_member(void)

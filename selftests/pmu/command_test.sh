@@ -54,8 +54,9 @@ check "a PMU that miscounts is refused" refuses miscount 1 miscounted
 
 modprobe pmu_probe
 untouched=$(state)
-check "info loads the module and lists the counters" \
+check "info lists the counters" \
 	gives 0 '6 event counters.*inst_retired.*6 free.*One read: +[0-9]+ cycles' hwtell pmu info
+check "and leaves the module unloaded" test ! -e /sys/module/armpmu_mod
 check "and gives JSON" info_holds '.counters_free == 6 and .read_cost.instructions > 0 and
 	(.core_types[0].events | index("cpu_cycles") != null)'
 check "and sees what is borrowed" gives 0 '"cycle_counter_borrowed":true,"threads":1' \

@@ -171,8 +171,13 @@ static inline int wait_for(pid_t pid)
 /* True if the helper was still at work. */
 static inline bool stop_helper(pid_t pid)
 {
+	int status;
+
 	kill(pid, SIGKILL);
-	return wait_for(pid) == -SIGKILL;
+	status = wait_for(pid);
+	if (status != -SIGKILL)
+		warnx("a helper had ended with %d", status);
+	return status == -SIGKILL;
 }
 
 /* Evaluates an expression in a child, and gives what wait_for() does. */

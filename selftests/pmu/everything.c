@@ -20,7 +20,7 @@ int main(void)
 	MUST(perf_open(attr, -1, 0, -1));
 	pmu = must_open("cycles,cycles:uk", 0);
 	direct = MUST(perf_open(user_event(armpmu_type(), HWTELL_PMU_CPU_CYCLES), 0, -1, -1));
-	error = hwtell_pmu_start_raw(HWTELL_PMU_USER);
+	error = hwtell_pmu_start_raw(HWTELL_PMU_USER | HWTELL_PMU_KERNEL);
 	if (error)
 		errx(1, "raw: %s", hwtell_pmu_strerror(error));
 	if (IN_CHILD(child_reads_cycles()))

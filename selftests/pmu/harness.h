@@ -37,6 +37,17 @@ static inline void open_to_group(void)
 	MUST(chmod(HWTELL_PMU_DEVICE, 0660));
 }
 
+/* Some milliseconds, nearly all of them in the kernel. */
+static inline void work_in_kernel(void)
+{
+	static char zeroes[1 << 20];
+	int fd = MUST(open("/dev/zero", O_RDONLY));
+
+	for (int i = 0; i < 8; i++)
+		MUST(read(fd, zeroes, sizeof(zeroes)));
+	close(fd);
+}
+
 static inline int try_open(const char *events)
 {
 	struct hwtell_pmu *pmu;

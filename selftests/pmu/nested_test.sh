@@ -13,11 +13,17 @@ in_kvm() {
 	lab/enter dtc -q -o "$work/guest.dtb" bench/pmu/guest.dts &&
 		cp "$(lab/path kernel "$kernel" arm64)/vmlinuz" "$work" &&
 		lab/vm --arch arm64 --kernel "$kernel" --icount --machine virtualization=on -- \
-			bench/pmu/in-kvm "$work/vmlinuz" "$work/guest.dtb" \
-			'/paused 50000000 && /paused 2200000000' >"$work/log"
+			bench/pmu/in-kvm "$work/vmlinuz" "$work/guest.dtb" "$1" >"$work/log"
 }
 
-check "the module works in a KVM guest" in_kvm
+if [[ $kernel == 6.1 ]]; then
+	check "the module loads in a KVM guest" in_kvm '! /paused raw && ! /paused reader'
+	check "but this host would raise SIGILL, so both kinds of thread are refused" \
+		gives 0 '^2$' grep -c 'KVM host makes counter reads raise SIGILL' "$work/log"
+	finish
+fi
+check "the module works in a KVM guest" \
+	in_kvm '/paused raw && /paused reader && /paused 50000000 && /paused 2200000000'
 check "a count is exact there through retyping" grep ' counted 100000000$' "$work/log"
 check "and through wrap" grep ' counted 4400000000$' "$work/log"
 finish

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: paused LOOPS
+ * Usage: paused LOOPS|raw|reader
  * Counts a loop in a KVM guest with one CPU, beside a stock event and a reader of another event.
  *
  * QEMU does not trap a nested guest's user-mode reads, as hardware does, so they would see
  * the host's counters. This reads no register: while a reader is switched out, the offset
- * in its page is its count.
+ * in its page is its count. With a word, it only sees that such a thread's read does not fault.
  */
 
 #include <pthread.h>
@@ -43,11 +43,25 @@ static uint64_t count_after(uint64_t loops)
 	return count_once_paused();
 }
 
+static int read_once(bool raw)
+{
+	int error = raw ? hwtell_pmu_start_raw(HWTELL_PMU_USER) : 0;
+
+	if (error)
+		errx(1, "raw: %s", hwtell_pmu_strerror(error));
+	if (!raw)
+		must_open("cycles", 0);
+	raw_cycles();
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t loops = strtoull(argv[argc - 1], NULL, 0), start, few, many;
 	pthread_t thread;
 
+	if (!loops)
+		return read_once(!strcmp(argv[argc - 1], "raw"));
 	if (!fork_helper()) {
 		must_open("instructions:uk", 0);
 		for (;; usleep(5000))

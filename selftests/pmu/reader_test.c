@@ -2,6 +2,7 @@
 /* The library and the device as a program meets them. Needs --icount and one CPU. */
 
 #include <linux/bpf.h>
+#include <sys/resource.h>
 
 #include "harness.h"
 
@@ -178,19 +179,32 @@ TEST(a_span_reports_preemption)
 	EXPECT_EQ(hwtell_pmu_end(pmu, &span), HWTELL_PMU_PREEMPTED);
 }
 
-/* Of each 100 calls, two are long and ten others sleep. */
+/* A short sleep can be over before a slow kernel has switched, so this makes sure. */
+static void leave_the_cpu(void)
+{
+	struct rusage before, now;
+
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		usleep(100);
+		getrusage(RUSAGE_THREAD, &now);
+	} while (now.ru_nvcsw == before.ru_nvcsw);
+}
+
+/* Of each 100 calls, two are long, and those are the ones that sleep. */
 static void uneven(void *arg)
 {
 	unsigned int call = (*(unsigned int *)arg)++ % 100;
 
-	if (call % 10 == 5)
-		usleep(100);
-	spin(call < 2 ? 5000 : call < 20 ? 100 : 1000);
+	if (call < 2)
+		leave_the_cpu();
+	spin(call < 2 ? 100000 : call < 20 ? 100 : 1000);
 }
 
 static void always_sleeps(void *arg)
 {
-	usleep(100);
+	leave_the_cpu();
+	spin(100000);
 }
 
 static void two_hundred(void *arg)
@@ -213,11 +227,13 @@ TEST(bench_gives_order_statistics_less_the_overhead)
 	ASSERT_EQ(hwtell_pmu_bench(pmu, uneven, &calls, 500, &result), 0);
 	EXPECT_LT(result.event[0].min - 200, 50);
 	EXPECT_LT(result.event[0].median - 2000, 50);
-	EXPECT_LT(result.event[0].p99 - 10000, 50);
-	EXPECT_GE(result.dropped, 50);
-	EXPECT_EQ(result.kept + result.dropped, 500);
+	EXPECT_LT(result.event[0].p99 - 200000, 1000);
+	EXPECT_EQ(result.kept, 500);
+	EXPECT_EQ(result.dropped, 0);
 
-	EXPECT_EQ(hwtell_pmu_bench(pmu, always_sleeps, NULL, 5, &result), -EAGAIN);
+	ASSERT_EQ(hwtell_pmu_bench(pmu, always_sleeps, NULL, 5, &result), 0);
+	EXPECT_LT(result.event[0].median - 200000, 1000);
+	EXPECT_EQ(result.kept, 5);
 	EXPECT_EQ(hwtell_pmu_bench(pmu, two_hundred, NULL, 0, &result), -EINVAL);
 	EXPECT_EQ(hwtell_pmu_bench(pmu, two_hundred, NULL, HWTELL_PMU_MAX_RUNS + 1, &result),
 		  -EINVAL);

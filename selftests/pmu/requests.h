@@ -100,6 +100,9 @@ static inline unsigned int random_ioctl(union argument *argument, bool reading)
 	for (;;) {
 		unsigned int command = any_ioctl(argument);
 
+		/* It takes no argument, and cannot fail. */
+		if (command == HWTELL_PMU_RESTART_IF_KVM)
+			continue;
 		if (refusal(command, argument, true) ||
 		    (command == HWTELL_PMU_START ? reading || fuzz_one_in(60) : fuzz_one_in(600)))
 			return command;

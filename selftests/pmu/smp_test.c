@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Several CPUs, running at once. Needs three, where two-core-types.sh makes CPU 0 one core
- * type and CPUs 1 and 2 another. Only cycles count there, at about one a nanosecond.
+ * Several CPUs, running at once. Needs three, where CPU 0 is one core type and CPUs 1 and 2
+ * another: by two-core-types.sh, or by --little-core. Only cycles count there, at about one a
+ * nanosecond.
  */
 
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #include "harness.h"
 
 #define GUEST_CPUS	3
+#define CORE_TYPES	"/sys/class/misc/armpmu/core_types/"
 #define ONLINE		"/sys/devices/system/cpu/cpu2/online"
 
 /* Shared with the helper process. */
@@ -243,8 +246,11 @@ TEST_F(smp, core_types_are_counted_apart)
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 	uint64_t home, count, away, back;
 	struct hwtell_pmu_span span;
+	char cpus[16];
 
 	ASSERT_EQ(get_info().nr_core_types, 2);
+	EXPECT_STREQ(read_text(CORE_TYPES "0", cpus, sizeof(cpus)), "0\n");
+	EXPECT_STREQ(read_text(CORE_TYPES "1", cpus, sizeof(cpus)), "1-2\n");
 	ASSERT_EQ(hwtell_pmu_begin(pmu, &span), 0);
 	MUST(move_to(1));
 	ASSERT_EQ(hwtell_pmu_read(pmu, &home, 1), HWTELL_PMU_MOVED);
@@ -270,12 +276,97 @@ TEST_F(smp, core_types_are_counted_apart)
 	EXPECT_EQ(count, away);
 }
 
+static void allow_all_cpus(void)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	MUST(sched_setaffinity(0, sizeof(all), &all));
+}
+
+/* An open sleeps, and so can end on another core type than it began on. */
+TEST_F(smp, a_new_handle_counts_where_its_open_ends)
+{
+	struct hwtell_pmu_request request = cycles_request();
+	int fd = MUST(open(HWTELL_PMU_DEVICE, O_RDONLY));
+	struct hwtell_pmu *pmu;
+	uint64_t before, after;
+
+	MUST(ioctl(fd, HWTELL_PMU_START, &request));
+	MUST(move_to(1));
+	pmu = (void *)MUST(mmap(NULL, sizeof(*pmu), PROT_READ, MAP_SHARED, fd, 0));
+	ASSERT_EQ(hwtell_pmu_read(pmu, &before, 1), 0);
+	spin(100000);
+	ASSERT_EQ(hwtell_pmu_read_cycles(pmu, &after), 0);
+	EXPECT_GT(after, before);
+	MUST(move_to(0));
+	EXPECT_EQ(hwtell_pmu_read(pmu, &after, 1), HWTELL_PMU_MOVED);
+}
+
+/* As the scheduler might after a sleep: to the other core type, where the affinity allows it. */
+static void stray(void *unused)
+{
+	cpu_set_t allowed;
+
+	MUST(sched_getaffinity(0, sizeof(allowed), &allowed));
+	if (CPU_COUNT(&allowed) > 1)
+		MUST(move_to(!sched_getcpu()) ?: sched_setaffinity(0, sizeof(allowed), &allowed));
+}
+
+TEST_F(smp, a_benchmark_stays_on_its_core_type)
+{
+	struct hwtell_pmu *pmu = must_open("cycles", 0);
+	struct hwtell_pmu_result result;
+	cpu_set_t allowed;
+
+	allow_all_cpus();
+	ASSERT_EQ(hwtell_pmu_bench(pmu, stray, NULL, 50, &result), 0);
+	EXPECT_LE(result.dropped, 1);
+	MUST(sched_getaffinity(0, sizeof(allowed), &allowed));
+	EXPECT_EQ(CPU_COUNT(&allowed), GUEST_CPUS);
+
+	hwtell_pmu_close(pmu);
+	ASSERT_EQ(hwtell_pmu_bench(must_open("cycles", HWTELL_PMU_ALL_CORES), stray, NULL, 50,
+				   &result), 0);
+	EXPECT_EQ(result.dropped, 0);
+}
+
+/* A thread can be joined before it closes its own files, and nothing preempts this one. */
+static void *open_and_exit_slowly(void *unused)
+{
+	struct rlimit files = { 20000, 20000 };
+
+	MUST(move_to(1) | unshare(CLONE_FILES) | setrlimit(RLIMIT_NOFILE, &files));
+	while (dup(STDIN_FILENO) >= 0 && --files.rlim_cur > 100)
+		;
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	return must_open(EVENTS, HWTELL_PMU_ALL_CORES);
+}
+
+static void *read_handle(void *pmu)
+{
+	uint64_t count;
+
+	return (void *)(intptr_t)hwtell_pmu_read(pmu, &count, 1);
+}
+
+/* The C library gives the second thread the thread pointer of the first. Closing works at once too. */
+TEST_F(smp, a_new_thread_does_not_pass_for_one_that_is_still_exiting)
+{
+	for (int i = 0; i < 10; i++) {
+		struct hwtell_pmu *pmu = in_thread(open_and_exit_slowly, NULL);
+
+		if (i % 2)
+			ASSERT_EQ((intptr_t)in_thread(read_handle, pmu), -ESRCH);
+		EXPECT_EQ(hwtell_pmu_close(pmu), 0);
+	}
+}
+
 TEST_F(smp, perf_adds_core_types_only_when_asked)
 {
 	int here = MUST(open_direct(0, 0, -1)), there = MUST(open_direct(2, 0, -1));
 	int both = MUST(open_direct(3, 0, -1));
 	uint64_t on_first, on_second;
-	cpu_set_t all;
 
 	spin(100000);
 	EXPECT_EQ(perf_count(there), 0);
@@ -287,8 +378,7 @@ TEST_F(smp, perf_adds_core_types_only_when_asked)
 	EXPECT_TRUE(on_first && on_second);
 	EXPECT_GT(perf_count(both), on_second);
 
-	memset(&all, 0xff, sizeof(all));
-	MUST(sched_setaffinity(0, sizeof(all), &all));
+	allow_all_cpus();
 	EXPECT_TRUE(open_direct(0, 0, -1) < 0 && errno == EINVAL);
 	EXPECT_TRUE(open_direct(4, 0, -1) < 0 && errno == EINVAL);
 	EXPECT_GE(open_direct(0, -1, 2), 0);

@@ -5,46 +5,11 @@
  */
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "pmu_internal.h"
-
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
-static pthread_key_t own_handle;
-static int key_error = -EAGAIN;
-
-/*
- * A later thread may get this one's thread pointer, and must not pass for the owner.
- * Zeroes in place of the page end the reader, and keep the handle safe to use and close.
- */
-static void end_with_thread(void *pmu)
-{
-	/* Should this fail, the module still ends the reader when the thread has gone. */
-	(void)!mmap(pmu, sizeof(struct hwtell_pmu), PROT_READ,
-		    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
-static void forget_handle(void)
-{
-	pthread_setspecific(own_handle, NULL);
-}
-
-static void create_key(void)
-{
-	key_error = -pthread_key_create(&own_handle, end_with_thread);
-	if (!key_error)
-		key_error = -pthread_atfork(NULL, NULL, forget_handle);
-}
-
-/* After dlclose(), threads must not call end_with_thread(). */
-static __attribute__((destructor)) void delete_key(void)
-{
-	if (!key_error)
-		pthread_key_delete(own_handle);
-}
 
 static int open_device(void)
 {
@@ -72,7 +37,9 @@ static int call_once(unsigned long command, void *arg)
 	hwtell_pmu_forget_failure();
 	if (fd < 0)
 		return fd;
-	err = call(fd, command, arg);
+	err = command == HWTELL_PMU_START_RAW ? hwtell_pmu_check_host(fd) : 0;
+	if (!err)
+		err = call(fd, command, arg);
 	close(fd);
 	return err;
 }
@@ -116,7 +83,7 @@ static int map_page(int fd, struct hwtell_pmu **pmu)
 
 	if (page == MAP_FAILED)
 		return -errno;
-	err = -pthread_setspecific(own_handle, page);
+	err = hwtell_pmu_watch_thread(page);
 	if (err)
 		munmap(page, sizeof(**pmu));
 	else
@@ -132,14 +99,16 @@ int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events, unsigned int fl
 	if (!pmu || !events)
 		return -EINVAL;
 	*pmu = NULL;
-	pthread_once(&key_once, create_key);
-	if (key_error)
-		return hwtell_pmu_fail(key_error, "the process has run out of pthread keys");
+	err = hwtell_pmu_before_open();
+	if (err)
+		return err;
 
 	fd = open_device();
 	if (fd < 0)
 		return fd;
-	err = start(fd, events, flags);
+	err = hwtell_pmu_check_host(fd);
+	if (!err)
+		err = start(fd, events, flags);
 	if (!err)
 		err = map_page(fd, pmu);
 	close(fd);
@@ -148,15 +117,13 @@ int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events, unsigned int fl
 
 int hwtell_pmu_close(struct hwtell_pmu *pmu)
 {
-	uint64_t owner;
+	int err;
 
 	if (!pmu)
 		return 0;
-	owner = HWTELL_PMU_ONCE_(pmu->page.owner) & ~HWTELL_PMU_OWNER_AWAY;
-	if (owner && owner >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_())
-		return -ESRCH;
-	if (pthread_getspecific(own_handle) == pmu)
-		forget_handle();
+	err = hwtell_pmu_before_close(pmu);
+	if (err)
+		return err;
 	return munmap(pmu, sizeof(*pmu)) ? -errno : 0;
 }
 
@@ -167,6 +134,8 @@ int hwtell_pmu_start_raw(unsigned int modes)
 
 	if (err == -ENOSPC)
 		return hwtell_pmu_fail(err,
+				       modes & HWTELL_PMU_KERNEL ?
+				       "counting the kernel takes the cycle counter and an event counter, and one is not free: see 'hwtell pmu info'" :
 				       "a pinned perf event holds the cycle counter and has nowhere to move: stop it first");
 	return err;
 }

@@ -1,15 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* What one call of a function costs: minimum, median and 99th percentile of each event. */
 
+#include <sched.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "pmu_internal.h"
 
 #define OVERHEAD_RUNS 200
 
+/* Where the benchmark began. */
+struct home {
+	int cpu;
+	bool pinned;
+	cpu_set_t affinity;	/* from before that */
+};
+
 struct samples {
 	uint64_t *count;	/* one row of @room for each event */
 	unsigned int room, kept;
+	struct home home;
 };
 
 static void nothing(void *arg)
@@ -35,10 +45,27 @@ static uint64_t *row(const struct samples *samples, unsigned int event)
 	return samples->count + (size_t)event * samples->room;
 }
 
-/* Leaves the undisturbed runs on the result's core type in @samples. */
+/*
+ * The runs that sleep are the ones that change core type, so dropping all of those would bend
+ * the result. After the first, the thread stays where it began.
+ */
+static void go_home(struct home *home)
+{
+	cpu_set_t one;
+
+	if (!home->pinned)
+		home->pinned = !sched_getaffinity(0, sizeof(home->affinity), &home->affinity);
+	CPU_ZERO(&one);
+	CPU_SET(home->cpu, &one);
+	if (home->pinned)
+		sched_setaffinity(0, sizeof(one), &one);
+}
+
+/* Leaves the runs in @samples. The thread's counts are exact however often it left the CPU. */
 static int collect(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, unsigned int runs,
 		   const struct hwtell_pmu_result *result, struct samples *samples)
 {
+	bool any_core_type = pmu->page.flags & HWTELL_PMU_ALL_CORES;
 	struct hwtell_pmu_span span;
 
 	samples->kept = 0;
@@ -48,8 +75,11 @@ static int collect(const struct hwtell_pmu *pmu, void (*fn)(void *), void *arg, 
 		/* EOPNOTSUPP: the thread has strayed to a core type that lacks an event. */
 		if (status < 0 && status != -EOPNOTSUPP)
 			return status;
-		if (status || span.core_type != result->core_type)
+		if (!any_core_type &&
+		    (status < 0 || status & HWTELL_PMU_MOVED || span.core_type != result->core_type)) {
+			go_home(&samples->home);
 			continue;
+		}
 		for (unsigned int i = 0; i < result->nr_events; i++)
 			row(samples, i)[samples->kept] = span.count[i];
 		samples->kept++;
@@ -126,9 +156,14 @@ int hwtell_pmu_bench(const struct hwtell_pmu *pmu, void (*fn)(void *arg), void *
 	if (!runs || runs > HWTELL_PMU_MAX_RUNS)
 		return hwtell_pmu_fail(-EINVAL, "%u runs: the number must be from 1 to %d", runs,
 				       HWTELL_PMU_MAX_RUNS);
-	err = hwtell_pmu_begin(pmu, &span);
-	if (err)
-		return err;
+	do {
+		err = hwtell_pmu_begin(pmu, &span);
+		samples.home.cpu = sched_getcpu();
+		if (!err)
+			err = hwtell_pmu_end(pmu, &span);
+		if (err < 0)
+			return err;
+	} while (err & HWTELL_PMU_MOVED);
 	*result = (struct hwtell_pmu_result) {
 		.nr_events = span.nr_events,
 		.core_type = span.core_type,
@@ -138,6 +173,8 @@ int hwtell_pmu_bench(const struct hwtell_pmu *pmu, void (*fn)(void *arg), void *
 	if (!samples.count)
 		return -ENOMEM;
 	err = run(pmu, fn, arg, runs, result, &samples);
+	if (samples.home.pinned)
+		sched_setaffinity(0, sizeof(samples.home.affinity), &samples.home.affinity);
 	free(samples.count);
 	return err;
 }

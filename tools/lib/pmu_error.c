@@ -61,7 +61,7 @@ const char *hwtell_pmu_strerror(int err)
 	case EINVAL:
 		return "bad argument: check the event list, the flags, and that no more counts are read than were opened";
 	case EAGAIN:
-		return "every run was preempted or moved: pin the thread to an idle CPU, or measure something shorter";
+		return "every run ended on another core type: the function must not move its thread, or open with HWTELL_PMU_ALL_CORES";
 	default:
 		return strerror(code);
 	}

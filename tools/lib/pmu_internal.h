@@ -15,6 +15,14 @@ void hwtell_pmu_forget_failure(void);
 /* Fills in the request's events. More than it has room for are only counted. */
 int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request);
 
+/* pmu_exit.c */
+int hwtell_pmu_before_open(void);
+int hwtell_pmu_watch_thread(struct hwtell_pmu *pmu);
+int hwtell_pmu_before_close(const struct hwtell_pmu *pmu);
+
+/* Fails on a hypervisor under which reads would raise SIGILL. @fd is the device. */
+int hwtell_pmu_check_host(int fd);
+
 #pragma GCC visibility pop
 
 #endif

@@ -133,7 +133,7 @@ struct hwtell_pmu_slot {
  * @nr_counters: events that are on event counters
  * @flags: as requested
  * @core_type: where the thread runs now
- * @home_type: where it ran at the start
+ * @home_type: where it ran when the page was mapped
  * @usable_types: bit n is set if core type n has all the events
  * @reserved: zero
  * @parked: without HWTELL_PMU_ALL_CORES, the slots count on @core_type alone, and the
@@ -166,5 +166,12 @@ struct hwtell_pmu_page {
 #define HWTELL_PMU_START		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x41, struct hwtell_pmu_request)
 #define HWTELL_PMU_START_RAW \
 	_IOW(HWTELL_PMU_IOC_MAGIC, 0x42, struct hwtell_pmu_raw_request)
+
+/*
+ * Returns 0, or 1 in a KVM guest. There it also restarts the counters of a caller that has
+ * access to them. A KVM host of Linux 5.17 to 6.3 then makes user-mode reads raise SIGILL, as
+ * it can at any other time, and the guest's kernel sees no sign of that.
+ */
+#define HWTELL_PMU_RESTART_IF_KVM	_IO(HWTELL_PMU_IOC_MAGIC, 0x43)
 
 #endif

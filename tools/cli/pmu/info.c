@@ -16,6 +16,7 @@
 #include "pmu_cli.h"
 
 #define PMU_DIR		"/sys/bus/event_source/devices"
+#define CORE_TYPES_DIR	"/sys/class/misc/armpmu/core_types"
 #define READS		32
 #define COST_RUNS	200
 #define LINE_WIDTH	80
@@ -62,7 +63,7 @@ static struct json_object *core_types(const struct hwtell_pmu_info *info)
 		struct json_object *type = must(json_object_new_object());
 
 		add(type, "name", json_text(core->name));
-		add(type, "cpus", json_text(first_line(PMU_DIR "/%s/cpus", core->name)));
+		add(type, "cpus", json_text(first_line(CORE_TYPES_DIR "/%u", i)));
 		add(type, "cores_mask", json_object_new_int(1 << i));
 		add(type, "version", json_text(version_name(core->version)));
 		add(type, "counters", json_object_new_int(core->nr_counters));
@@ -189,6 +190,7 @@ int pmu_info(int argc, char **argv)
 	int error;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &json);
+	module_restore_at_exit("armpmu_mod");
 	if (pmu_require())
 		return EXIT_FAILURE;
 	error = hwtell_pmu_get_info(&info);

@@ -54,8 +54,13 @@ int pmu_describe(char *report, size_t size)
 {
 	struct hwtell_pmu_info info;
 	int err = hwtell_pmu_get_info(&info);
+	struct hwtell_pmu *pmu = NULL;
 	size_t length = 0;
 
+	/* Only an open finds a hypervisor under which nothing can be read. */
+	if (!err && hwtell_pmu_open(&pmu, "cycles", 0) == -ENODEV)
+		err = -ENODEV;
+	hwtell_pmu_close(pmu);
 	if (err) {
 		snprintf(report, size, "%s", hwtell_pmu_strerror(err));
 		return err;

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A KVM host of Linux 5.17 to 6.3 shuts its guests' user mode out of the PMU whenever it starts
+ * a counter ("KVM: arm64: PMU: Don't overwrite PMUSERENR with vcpu loaded" mended that). Only a
+ * read from user mode shows it, by SIGILL. So in a KVM guest, a child with its own signal
+ * handlers tries one, once for each process.
+ */
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "pmu_internal.h"
+
+#define STACK_BYTES	(256 << 10)	/* a signal frame can hold SVE and SME registers */
+#define TRIES		8		/* the host undoes the harm whenever it reschedules the vCPU */
+
+/* The child's exit status, too. */
+enum verdict { UNKNOWN, SOUND, FAULTY };
+
+static void on_sigill(int signal)
+{
+	_exit(FAULTY);
+}
+
+static int try_reads(void *arg)
+{
+	const struct hwtell_pmu_raw_request request = { .modes = HWTELL_PMU_USER };
+	int fd = *(const int *)arg;
+	sigset_t sigill;
+
+	sigemptyset(&sigill);
+	sigaddset(&sigill, SIGILL);
+	signal(SIGILL, on_sigill);
+	sigprocmask(SIG_UNBLOCK, &sigill, NULL);
+	if (ioctl(fd, HWTELL_PMU_START_RAW, &request))
+		return UNKNOWN;
+	for (int i = 0; i < TRIES; i++) {
+		ioctl(fd, HWTELL_PMU_RESTART_IF_KVM);
+		(void)HWTELL_PMU_MRS_("pmccntr_el0");
+	}
+	return SOUND;
+}
+
+/* The child shares our memory, sends no SIGCHLD and runs none of the program's handlers. */
+static enum verdict ask_child(int fd)
+{
+	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+	sigset_t all, before;
+	int status = 0;
+	pid_t child;
+
+	if (stack == MAP_FAILED)
+		return UNKNOWN;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	child = clone(try_reads, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, &fd);
+	if (child > 0)
+		waitpid(child, &status, __WCLONE);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	munmap(stack, STACK_BYTES);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN;
+}
+
+int hwtell_pmu_check_host(int fd)
+{
+	static _Atomic enum verdict verdict;
+
+	if (verdict == UNKNOWN)
+		verdict = ioctl(fd, HWTELL_PMU_RESTART_IF_KVM) == 1 ? ask_child(fd) : SOUND;
+	if (verdict != FAULTY)
+		return 0;
+	return hwtell_pmu_fail(-ENODEV,
+			       "this machine's KVM host makes counter reads raise SIGILL, as Linux 5.17 to 6.3 do: run Linux 6.4 or later on the host, or count with perf");
+}
