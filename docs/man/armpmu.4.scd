@@ -37,11 +37,19 @@ or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl.
 	thread and to the threads and children that it starts. That lasts until exit
 	or a privileged exec, whether or not the file stays open.
 
+*HWTELL_PMU_RESTART_IF_KVM*
+	Returns 0, or 1 in a KVM guest, where it also restarts the caller's counters.
+	If a read then raises SIGILL, the host is one of Linux 5.17 to 6.3, and reads
+	can do so at any time. The library makes this test in a child.
+
+/sys/class/misc/armpmu/core_types/_N_ lists the CPUs of core type _N_.
+
 # MAPPING
 
 The reader's thread may map one page at offset 0, once, for reading. It holds a
 _struct hwtell_pmu_page_, and cannot be moved. It reads as zeroes in a forked child
-and after the reader has ended. To read the first n events:
+and after the reader has ended. The core type on which it is mapped is the
+reader's home. To read the first n events:
 
 . Load _offset_ and _tag_ of _counter_[n - 1] with one LDP.
 . Unless _tag_ >> 16 is the request's _owner_, touch no register.
@@ -69,7 +77,7 @@ and after the reader has ended. To read the first n events:
 
 *ENOSPC*
 	Only _fit_ events fit. In raw mode: a pinned perf event holds the cycle counter
-	and cannot move.
+	and cannot move, or with HWTELL_PMU_KERNEL no event counter is free.
 
 *EUSERS*
 	The user already has _max_readers_ readers.

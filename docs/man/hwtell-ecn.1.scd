@@ -20,7 +20,8 @@ hwtell-ecn - watch and set congestion control for Soft-RoCE
 
 # DESCRIPTION
 
-Each command loads rxe_ecn_mod if need be. _device_ is an rxe device or its
+*set*, *enable* and *disable* load rxe_ecn_mod if need be, which turns congestion
+control on for every device. The others fail while it is not loaded. _device_ is an rxe device or its
 network interface. With none, the command is for every device of this network
 namespace. *set*, *enable* and *disable* need CAP_NET_ADMIN. A byte of a name
 that is not printable is shown as \\x_NN_, and _device_ may be in either form.
@@ -48,8 +49,8 @@ _value_ may be *default*.
 	each frame with an object for each QP.
 
 *-p*, *--prometheus*
-	Print Prometheus's text format, with node_exporter's names for mlx5's
-	counters.
+	Print Prometheus's text format, with node_exporter's names and HELP lines for
+	mlx5's counters.
 
 *-i*, *--interval* _seconds_
 	The time between frames, from 0.01 to 3600. The default is 1.

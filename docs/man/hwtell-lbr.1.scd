@@ -19,7 +19,7 @@ hwtell-lbr - explain a crash, a hang or a kernel error from the CPU's last branc
 
 An x86-64 CPU with Last Branch Records keeps its last 16 or 32 taken branches. These commands read
 them through *lbr*(4) and print them, oldest first, with symbols, source lines and inlined functions.
-They load lbr_mod if need be.
+They load lbr_mod if need be; *info*, and *oops* with no argument, then unload it.
 
 *run*, *snap* and *watch -p* need access to /dev/lbr, which the group *hwtell* has, and the right to
 trace the process. *func*, *syscall*, *watch --all* and the filter *k* need CAP_PERFMON. *oops* needs
@@ -100,7 +100,7 @@ root. *show* needs nothing.
 	compared with the low 32 bits of the result, unless *--long* is given.
 
 *--kprobe*
-	*func*: use a kprobe at the start of the function, for one that ftrace cannot reach.
+	*func*: use a kprobe at the start of the function, in place of ftrace.
 
 *-e*, *--errno* _error_
 	*syscall*: report only this error, by name or number.
@@ -116,6 +116,10 @@ root. *show* needs nothing.
 
 With a program to run: the program's own, 125 if it could not be followed, 126 if it could not be
 executed, and 127 if it was not found. Otherwise 0 for success and 1 for failure. Misuse gives 2.
+A trigger that was switched off or patched out while it ran is a failure.
+
+Told to stop while nothing reads its output, a command waits two seconds, and then ends without
+printing the rest.
 
 # ENVIRONMENT
 

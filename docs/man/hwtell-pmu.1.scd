@@ -12,7 +12,7 @@ hwtell-pmu - show and lend arm64 performance counters
 
 # DESCRIPTION
 
-Both commands load armpmu_mod if need be. They need root, or membership of the
+Both commands load armpmu_mod if need be, and *info* then unloads it. They need root, or membership of the
 *hwtell* group.
 
 *info* shows each core type with its CPUs, counters and event names, how many
@@ -35,7 +35,8 @@ the program to one CPU to compare two readings.
 	Open the cycle counter to the program. Required.
 
 *-k*, *--kernel*
-	Count cycles in the kernel as well as in user mode. Needs CAP_PERFMON.
+	Count cycles in the kernel as well as in user mode. Needs CAP_PERFMON, and
+	takes an event counter.
 
 # EXIT STATUS
 

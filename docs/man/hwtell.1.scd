@@ -14,7 +14,8 @@ hwtell - last branches, direct counters and RoCE congestion control
 
 Each of *lbr*, *pmu* and *ecn* drives one kernel module, and has its own page.
 Run as root, a command loads the module that it needs; otherwise it prints the
-line that loads it. Every command takes *--help*, and every command that prints
+line that loads it. A command that only looks leaves the modules as it found them.
+Every command takes *--help*, and every command that prints
 results takes *--json*.
 
 In a terminal and in JSON, control characters and invalid UTF-8 in names and
@@ -25,7 +26,7 @@ paths are written as *\\x*_NN_.
 For each module, or each one named, *doctor* prints *ok* with what the machine
 offers, *fault* with the cause and the remedy, or *n/a* if the module is for
 another kind of machine. As root it loads a module to try it, and unloads it
-again. The report names no host and no address, so it can go into a bug report.
+again; rxe_ecn_mod acts on traffic meanwhile only with *--test*. The report names no host and no address, so it can go into a bug report.
 
 *-t*, *--test*
 	Also check each module against a known answer on this hardware. It takes a

@@ -105,6 +105,9 @@ Those of *lbr*(4), and:
 *ENOTUNIQ*
 	The trigger needs a kprobe, and several kernel functions have that name.
 
+*EREMCHG*
+	The trigger is inside a function that a live patch has replaced.
+
 # EXAMPLE
 
 ```

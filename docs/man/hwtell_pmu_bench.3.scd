@@ -19,9 +19,10 @@ Link with *-lhwtell*.
 
 # DESCRIPTION
 
-Calls _fn_ _runs_ times, from 1 to 1000000, and measures each call. A run is dropped
-if the thread was preempted, or was not on the core type where the benchmark
-began. An interrupt does not drop a run.
+Calls _fn_ _runs_ times, from 1 to 1000000, and measures each call. Runs that sleep or
+are preempted count like the others. A run that leaves the core type where the
+benchmark began is dropped, and the thread is then pinned to its first CPU until
+the call returns. With *HWTELL_PMU_ALL_CORES* no run is dropped.
 
 For each event of the handle, _result->event_[] has the _min_, _median_ and _p99_ of
 the runs that were kept. The _overhead_, which is the least count of an empty

@@ -30,12 +30,15 @@ names such as *cycles* and *instructions*, or numbers (*r1b*, *0x1b*, *27*). Cas
 and spaces around an item do not matter, and a hyphen is an underscore. An event
 counts user mode, unless it ends in *:k* (the kernel) or *:uk* (both).
 
+In a KVM guest, the first open or raw start of a process tries a read in a child,
+which sends no SIGCHLD.
+
 _flags_ is 0, or *HWTELL_PMU_ALL_CORES* to keep one total across the core types of
 a big.LITTLE machine.
 
 *hwtell_pmu_close*() ends the counting and frees the handle; NULL is allowed.
-Counting also ends when the thread exits or executes a program. Any thread may
-close the handle of one that has exited, and a forked child may close its copy.
+Counting also ends when the thread has run its last destructor, or executes a
+program. Any thread may close the handle of one that has exited, and a forked child may close its copy.
 
 *hwtell_pmu_start_raw*() does for the calling thread what *hwtell pmu run --raw*
 does. _modes_ is *HWTELL_PMU_USER*, with or without *HWTELL_PMU_KERNEL*.
@@ -51,7 +54,8 @@ fit. The text lasts until that thread's next call into the library.
 0, or a negative errno:
 
 *-ENODEV*
-	armpmu_mod is not loaded, or a core type was offline when it loaded.
+	armpmu_mod is not loaded, a core type was offline when it loaded, or this is
+	a guest of a KVM host under which reads raise SIGILL.
 
 *-EACCES*
 	The caller may not open /dev/armpmu.

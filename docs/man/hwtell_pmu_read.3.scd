@@ -54,7 +54,8 @@ another core type than that of the open; the counts are valid, and stand still.
 *HWTELL_PMU_MOVED* if it changed core type. Errors are negative:
 
 *-ESRCH*
-	The caller is another thread than the one that opened, or a forked child.
+	The caller is another thread than the one that opened, or a forked child. That
+	includes a fiber or coroutine that has moved to another thread.
 
 *-EINVAL*
 	_n_ is 0, or more than the handle has.

@@ -51,9 +51,16 @@ that the module does not know must be zero, and output that it does not know is 
 	ends with that section: its user registers.
 
 *LBR_IOC_STATUS* (struct lbr_status)
-	Counts of lost records and of threads, and the session behind the last EBUSY.
+	Counts of lost records and of threads, the session behind the last EBUSY, and in _obstacle_,
+	-ENOLINK while the trigger cannot fire because kprobes have been switched off.
 
 # TRIGGERS
+
+As in tracefs, a trigger must be in a function that ftrace can trace, or in its _.cold_ part. A record
+holds whatever ran, the code of other tracers included. A live patch leaves the entry and the return
+of a function to be seen, but a trigger at an offset in it never fires.
+
+Every session needs ftrace. It cannot be switched off until a second after the last has ended.
 
 *LBR_TRIGGER_FUNCTION*
 	A record each time a thread in scope reaches _symbol_ + _offset_. At offset 0 this uses ftrace,
@@ -91,7 +98,7 @@ dealing with one.
 
 perf always gets the hardware. While it has it, records have no branches and the gap LBR_GAP_PERF.
 The module takes it back at the next context switch or snapshot, or at the first timer tick after
-10 ms. A thread is not recorded while it is a KVM vCPU.
+10 ms. A thread is not recorded while it is a KVM vCPU, or holds the LBR for its guest.
 
 Sessions with the same filter share a thread. With different filters, a privileged session displaces
 an unprivileged one, and a function or return trigger displaces a machine-wide session for crashes or
@@ -146,13 +153,16 @@ PREEMPT_RT kernel.
 	As usual.
 
 *EILSEQ*
-	That place cannot be probed, or is not the start of an instruction.
+	That place cannot be probed, or is not the start of an instruction in that function.
 
 *EINVAL*
 	An unknown flag, a structure that is too short, or fields that do not go together.
 
 *EMSGSIZE*
 	The buffer is too small for the record. LBR_MAX_RECORD bytes always do.
+
+*ENOLINK*
+	The trigger needs a kprobe, and /sys/kernel/debug/kprobes/enabled is 0.
 
 *ENOTCONN*
 	The session has not been started.
@@ -168,6 +178,9 @@ PREEMPT_RT kernel.
 
 *ERANGE*
 	_depth_, _buffer_ or _offset_ is past its limit.
+
+*ESHUTDOWN*
+	kernel.ftrace_enabled is 0, or ftrace has failed.
 
 *ESRCH*
 	There is no such thread, or it is not attached.

@@ -123,11 +123,11 @@ bed_link() {
 		links+="link set e$i mtu $mtu"$'\n'
 		hosts+="qdisc replace dev e$i root handle 9: pfifo"$'\n'"qdisc del dev e$i root"$'\n'
 		switch+="qdisc replace dev p$i root handle 9: pfifo"$'\n'"qdisc del dev p$i root"$'\n'
-		((rate)) || continue
+		[[ $rate != 0 ]] || continue
 		hosts+="qdisc add dev e$i root $shaper limit 64m"$'\n'
 		((i == 0)) || switch+="qdisc add dev p$i root netem delay $delay limit 100000"$'\n'
 	done
-	if ((rate)); then
+	if [[ $rate != 0 ]]; then
 		switch+="qdisc add dev p0 root handle 1: $shaper limit ${buffer}k"$'\n'
 		if [[ $loss != 0 ]]; then
 			switch+="qdisc add dev p0 parent 1:1 netem loss $loss% limit $buffer"$'\n'
