@@ -52,7 +52,7 @@ that the module does not know must be zero, and output that it does not know is 
 
 *LBR_IOC_STATUS* (struct lbr_status)
 	Counts of lost records and of threads, the session behind the last EBUSY, and in _obstacle_,
-	-ENOLINK while the trigger cannot fire because kprobes have been switched off.
+	\-ENOLINK while the trigger cannot fire because kprobes have been switched off.
 
 # TRIGGERS
 

@@ -114,8 +114,9 @@ bed_steady_slabs() {
 # bed_link [NAME=VALUE...]: every link runs at one rate, and only p0 has a short buffer.
 # Marks begin at "mark" KB, or never if that is 0. The round trip is "delay", all on the way
 # back, and "loss" is a percentage lost at random on the way there. Rate 0 removes all limits.
+# "edge" gives the hosts' links another rate.
 bed_link() {
-	local rate=100 mtu=1500 buffer=128 mark=16 delay=50us loss=0 i links hosts switch shaper
+	local rate=100 mtu=1500 buffer=128 mark=16 delay=50us loss=0 edge=0 i links hosts switch shaper
 
 	(($# == 0)) || local "$@"
 	shaper="tbf rate ${rate}mbit burst $((2 * mtu + 100))"
@@ -123,11 +124,11 @@ bed_link() {
 		links+="link set e$i mtu $mtu"$'\n'
 		hosts+="qdisc replace dev e$i root handle 9: pfifo"$'\n'"qdisc del dev e$i root"$'\n'
 		switch+="qdisc replace dev p$i root handle 9: pfifo"$'\n'"qdisc del dev p$i root"$'\n'
-		[[ $rate != 0 ]] || continue
-		hosts+="qdisc add dev e$i root $shaper limit 64m"$'\n'
+		((rate)) || continue
+		hosts+="qdisc add dev e$i root ${shaper/rate $rate/rate $((edge ? edge : rate))} limit 64m"$'\n'
 		((i == 0)) || switch+="qdisc add dev p$i root netem delay $delay limit 100000"$'\n'
 	done
-	if [[ $rate != 0 ]]; then
+	if ((rate)); then
 		switch+="qdisc add dev p0 root handle 1: $shaper limit ${buffer}k"$'\n'
 		if [[ $loss != 0 ]]; then
 			switch+="qdisc add dev p0 parent 1:1 netem loss $loss% limit $buffer"$'\n'

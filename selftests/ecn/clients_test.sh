@@ -7,8 +7,8 @@
 . "${0%/*}/nvme.sh"
 
 senders='1 2 3 4' link=() ping_bytes=60000 pings=12
-# A debug kernel sends under 2 Mb/s. Each client must fill the link alone, as they may not overlap.
-[[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=0.4 buffer=1024 mark=4) ping_bytes=30000 pings=2
+# A debug kernel's clients may not overlap, so there each can congest the port alone.
+[[ -z ${HWTELL_SLOW-} ]] || senders='1 2' link=(rate=1 edge=100 buffer=1024 mark=4) ping_bytes=30000 pings=2
 
 # await_servers COUNT: rping listens through rdma_cm, and perftest on TCP.
 await_servers() {

@@ -37,19 +37,19 @@ ftrace_stays_on() {
 refused_without_kprobes() {
 	local status=0
 
-	hwtell lbr "${failing[@]}" >json && echo 0 >$kprobes || return
+	hwtell lbr "${failing[@]}" >json && echo 0 >"$kprobes" || return
 	gives 125 "kprobes are switched off.*$kprobes" hwtell lbr "${failing[@]}" &&
 		gives 1 "kprobes are switched off.*$kprobes" hwtell doctor lbr &&
 		hwtell lbr "${asking[@]}" >json && holds json 'length == 5' || status=1
-	echo 1 >$kprobes && return "$status"
+	echo 1 >"$kprobes" && return "$status"
 }
 
 notices_kprobes_going() {
 	local status=0
 
-	start probe watching hwtell lbr syscall acct --all && echo 0 >$kprobes &&
+	start probe watching hwtell lbr syscall acct --all && echo 0 >"$kprobes" &&
 		await probe.err 'calls are being missed: kprobes are switched off' || status=1
-	echo 1 >$kprobes && kill "$pid" && ! wait "$pid" && return "$status"
+	echo 1 >"$kprobes" && kill "$pid" && ! wait "$pid" && return "$status"
 }
 
 # names TRACER ARGUMENT...: the job says who is in the way, and shows none of its branches.
@@ -63,18 +63,18 @@ names() {
 beside() {
 	local status=0
 
-	echo "$2" >$tracefs/set_ftrace_filter && echo "$1" >$tracefs/current_tracer && "${@:3}" &&
+	echo "$2" >"$tracefs"/set_ftrace_filter && echo "$1" >"$tracefs"/current_tracer && "${@:3}" &&
 		gives 0 "the $1 tracer is in the way" hwtell doctor lbr || status=1
-	echo nop >$tracefs/current_tracer && return "$status"
+	echo nop >"$tracefs"/current_tracer && return "$status"
 }
 
 # Of two kretprobes, the older one's handler runs first.
 beside_a_kretprobe() {
 	local status=0
 
-	echo 'r:other __x64_sys_rt_sigaction' >$tracefs/kprobe_events &&
-		echo 1 >$tracefs/events/kprobes/enable && names kretprobe "${failing[@]}" || status=1
-	echo 0 >$tracefs/events/kprobes/enable && echo >$tracefs/kprobe_events && return "$status"
+	echo 'r:other __x64_sys_rt_sigaction' >"$tracefs"/kprobe_events &&
+		echo 1 >"$tracefs"/events/kprobes/enable && names kretprobe "${failing[@]}" || status=1
+	echo 0 >"$tracefs"/events/kprobes/enable && echo >"$tracefs"/kprobe_events && return "$status"
 }
 
 patch_settles() {

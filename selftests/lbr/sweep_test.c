@@ -8,6 +8,7 @@
 #include <search.h>
 #include <sys/socket.h>
 
+#include "../fuzz.h"
 #include "cases.h"
 
 #define TRACEFS		"/sys/kernel/tracing/"
@@ -19,11 +20,6 @@ static struct function {
 	uint64_t address, size;
 } functions[MAX_FUNCTIONS];
 static int nr_functions;
-
-static long setting(const char *name, long preset)
-{
-	return getenv(name) ? strtol(getenv(name), NULL, 0) : preset;
-}
 
 static FILE *must_read(const char *path)
 {
@@ -47,7 +43,7 @@ static void read_functions(void)
 
 	hcreate(2 * MAX_FUNCTIONS);
 	while (fgets(line, sizeof(line), file))
-		hsearch((struct entry){ strndup(line, strcspn(line, " \n")) }, ENTER);
+		hsearch((struct entry){ strndup(line, strcspn(line, "\n ")) }, ENTER);
 	fclose(file);
 
 	file = must_read("/proc/kallsyms");
@@ -151,7 +147,7 @@ static void begin(void)
 {
 	/* A session with no threads keeps the module's hooks in place. */
 	MUST(START());
-	srandom(setting("FUZZ_SEED", 1));
+	srandom(fuzz_setting("FUZZ_SEED", 1));
 	read_functions();
 }
 
@@ -167,7 +163,7 @@ TEST_F_TIMEOUT(lbr, functions_that_ftrace_cannot_trace, SWEEP_SECONDS)
 
 	begin();
 	for (int i = 0, seen = 0; i < nr_functions; i++)
-		if (!is_traceable(functions[i].name) && seen++ % setting("LBR_STRIDE", 1) == 0)
+		if (!is_traceable(functions[i].name) && seen++ % (int)fuzz_setting("LBR_STRIDE", 1) == 0)
 			try_kprobes(_metadata, &functions[i], &tally);
 	report(_metadata, tally);
 	EXPECT_GT(tally.tried, 0);
@@ -179,7 +175,7 @@ TEST_F_TIMEOUT(lbr, a_sample_of_the_others, SWEEP_SECONDS)
 	int traced = 0;
 
 	begin();
-	while (tally.tried < setting("LBR_SAMPLE", 100)) {
+	while (tally.tried < (int)fuzz_setting("LBR_SAMPLE", 100)) {
 		const struct function *function = &functions[random() % nr_functions];
 
 		if (!is_traceable(function->name))

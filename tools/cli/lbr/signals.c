@@ -71,6 +71,7 @@ static void interrupt(int signal)
 
 void signals_block(sigset_t *before)
 {
+	struct sigevent tick = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGNAL_OF_TIMER };
 	sigset_t blocked;
 
 	sigemptyset(&caught);
@@ -87,9 +88,7 @@ void signals_block(sigset_t *before)
 	sigprocmask(SIG_BLOCK, &blocked, before);
 
 	stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (stop_event < 0 ||
-	    timer_create(CLOCK_MONOTONIC, &(struct sigevent){ .sigev_notify = SIGEV_SIGNAL,
-							      .sigev_signo = SIGNAL_OF_TIMER }, &timer))
+	if (stop_event < 0 || timer_create(CLOCK_MONOTONIC, &tick, &timer))
 		err(EXIT_OWN_FAILURE, "cannot catch signals");
 }
 

@@ -63,8 +63,9 @@ static uint64_t trim_by_address(struct event *event, const char *function)
 			back++;
 			continue;
 		}
-		while (away < length && !is_entry_hook(event, history[away++].from, function))
-			;
+		while (away < length)
+			if (is_entry_hook(event, history[away++].from, function))
+				break;
 		trim_branches(event->record, back, away);
 		if (away == length)
 			return resumed;
