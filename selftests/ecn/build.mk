@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# incast is one program in several files.
+# The loads share their verbs and their view of the network.
 incast-parts := $(patsubst %.c,$(O)/%,$(wildcard selftests/ecn/incast_*.c))
 programs := $(filter-out $(incast-parts),$(programs))
 
@@ -7,8 +7,9 @@ $(O)/selftests/ecn/incast_%.o: selftests/ecn/incast_%.c selftests/ecn/incast.h
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-$(O)/selftests/ecn/incast: $(incast-parts:=.o)
-$(O)/selftests/ecn/incast: private LDLIBS += -libverbs -lmnl
+loads := $(O)/selftests/ecn/incast $(O)/selftests/ecn/replay
+$(loads): $(incast-parts:=.o)
+$(loads): private LDLIBS += -libverbs -lmnl
 $(O)/selftests/ecn/simulate: private LDLIBS += -lm
 
 # The programs that include peer.h talk to the module as the command does.

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <time.h>
 
 #include "incast.h"
 
@@ -93,10 +92,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static double now(void)
 {
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec + (double)t.tv_nsec * 1e-9 - started;
+	return monotonic_seconds() - started;
 }
 
 static void watch(int fd, unsigned int events, int tag)
@@ -130,7 +126,7 @@ static void set_up(void)
 		flow->from.host = &hosts[sender];
 		flow->to.host = &hosts[0];
 		if (opt.tcp && in_group(i)) {
-			tcp_connect(flow, sender);
+			tcp_connect(flow, sender, "dctcp");
 			watch(flow->from.fd, EPOLLOUT, TCP_TAG + i);
 			watch(flow->to.fd, EPOLLIN, TCP_TAG + i);
 		} else {

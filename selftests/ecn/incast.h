@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the parts of the incast load share. */
+/* What the parts of the incast load share, with replay.c too. */
 #ifndef INCAST_H
 #define INCAST_H
 
 #include <err.h>
 #include <infiniband/verbs.h>
 #include <stdbool.h>
+#include <time.h>
 
 #define MAX_HOSTS	66
 #define PROBE_BYTES	64
+#define ACCESS		(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |	\
+			 IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 
 #define need(condition) do {			\
 	if (!(condition))			\
@@ -65,6 +68,14 @@ struct switch_port {
 extern struct options opt;
 extern int corrupt;
 
+static inline double monotonic_seconds(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
+}
+
 /* incast_verbs.c */
 void host_open(struct host *host, int number);
 void end_connect(const struct end *end, const struct end *peer, unsigned int psn);
@@ -76,7 +87,7 @@ void flow_complete(struct flow *flow, const struct ibv_wc *wc);
 double flow_bytes(const struct flow *flow);
 
 /* incast_net.c */
-void tcp_connect(struct flow *flow, int sender);
+void tcp_connect(struct flow *flow, int sender, const char *congestion_control);
 void tcp_pump(struct flow *flow);
 struct switch_port bottleneck(void);
 

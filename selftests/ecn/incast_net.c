@@ -14,24 +14,24 @@
 
 #include "incast.h"
 
-static int tcp_socket(int host, struct sockaddr_in *address)
+static int tcp_socket(int host, struct sockaddr_in *address, const char *control)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0), one = 1;
 	socklen_t len = sizeof(*address);
 
 	*address = (struct sockaddr_in){ AF_INET, 0, { htonl(10 << 24 | host << 8 | 1) } };
-	need(fd >= 0 && !setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "dctcp", strlen("dctcp")));
+	need(fd >= 0 && !setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, control, strlen(control)));
 	need(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &one, sizeof(one)));
 	need(!bind(fd, (void *)address, len) && !getsockname(fd, (void *)address, &len));
 	return fd;
 }
 
-void tcp_connect(struct flow *flow, int sender)
+void tcp_connect(struct flow *flow, int sender, const char *congestion_control)
 {
 	struct sockaddr_in server, client;
-	int listener = tcp_socket(0, &server);
+	int listener = tcp_socket(0, &server, congestion_control);
 
-	flow->from.fd = tcp_socket(sender, &client);
+	flow->from.fd = tcp_socket(sender, &client, congestion_control);
 	need(!listen(listener, 1) && !connect(flow->from.fd, (void *)&server, sizeof(server)));
 	flow->to.fd = accept(listener, NULL, NULL);
 	need(flow->to.fd >= 0 && !close(listener));

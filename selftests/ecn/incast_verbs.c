@@ -7,7 +7,6 @@
 
 #include "incast.h"
 
-#define ACCESS		(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 #define MAX_GIDS	16
 #define MAX_CQE		32767
 #define READS		16
