@@ -25,6 +25,11 @@
 #define file_user_inode(file) file_inode(file)
 #endif
 
+/* Linux 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses" */
+#ifndef HAVE_FTRACE_REGS_ARGUMENT
+#define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
 /* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define SCHED_PROCESS_EXIT_PROTO void *data, struct task_struct *task, bool group_dead

@@ -12,7 +12,7 @@ HWTELL_SHARED=$(realpath -m "${HWTELL_SHARED:-$HWTELL_SRC/../shared}")
 export HWTELL_SRC HWTELL_LAB HWTELL_SHARED
 
 # VERSION+rt is Debian's PREEMPT_RT flavour of that version.
-KERNELS=({6.1,6.12,newest}{,+rt})
+KERNELS=(6.1 6.12 newest {6.1,6.12,newest}+rt)
 ARCHES=(amd64 arm64)
 PARTS=(lbr pmu ecn)
 declare -A TRIPLET=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu)

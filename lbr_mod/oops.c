@@ -201,10 +201,10 @@ int lbr_oops_arm(union lbr_mode mode)
 	err = register_kprobe(&bug_probe);
 	if (err)
 		goto unhook_page_fault;
-	err = lbr_ftrace_hook(&trap_ops, lbr_capture_trap, "fixup_exception", 0);
+	err = lbr_ftrace_hook(&trap_ops, lbr_capture_trap, "fixup_exception");
 	if (err)
 		goto unhook_bug;
-	err = lbr_ftrace_hook(&panic_ops, lbr_capture_panic, "panic", 0);
+	err = lbr_ftrace_hook(&panic_ops, lbr_capture_panic, "panic");
 	if (err)
 		goto unhook_trap;
 	err = register_die_notifier(&die_block);

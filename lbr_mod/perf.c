@@ -14,7 +14,7 @@
 static void on_perf_add(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			struct ftrace_regs *regs)
 {
-	struct perf_event *event = (void *)regs_get_kernel_argument(ftrace_get_regs(regs), 0);
+	struct perf_event *event = (void *)ftrace_regs_get_argument(regs, 0);
 
 	/* KVM lends the ring to a guest by way of this event, which counts nothing. */
 	lbr_cpu_yield_to_perf(event->attr.type == PERF_TYPE_RAW &&
@@ -53,8 +53,7 @@ static int hook_perf(void)
 		err = lbr_ftrace_register(&perf_ops);
 	else
 		err = lbr_ftrace_hook(&perf_ops, on_perf_add,
-				      amd ? "amd_pmu_lbr_add" : "intel_pmu_lbr_add",
-				      FTRACE_OPS_FL_SAVE_REGS);
+				      amd ? "amd_pmu_lbr_add" : "intel_pmu_lbr_add");
 	hooked = !err;
 	return err == -ENXIO ? -EOPNOTSUPP : err;
 }

@@ -32,12 +32,11 @@ int lbr_ftrace_register(struct ftrace_ops *ops)
 }
 
 /* Hooks every function named @symbol. Gives -ENXIO if ftrace knows none, and -ESHUTDOWN if off. */
-int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol,
-		    unsigned long flags)
+int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol)
 {
 	int err;
 
-	*ops = (struct ftrace_ops){ .func = handler, .flags = flags | FTRACE_OPS_FL_PERMANENT };
+	*ops = (struct ftrace_ops){ .func = handler, .flags = FTRACE_OPS_FL_PERMANENT };
 	err = refusal(ftrace_set_filter(ops, (unsigned char *)symbol, strlen(symbol), true)) ?:
 	      lbr_ftrace_register(ops);
 	if (err) {

@@ -9,8 +9,7 @@
 /* Where a function returns to while a kretprobe is on it. Set by lbr_kprobes_check(). */
 extern unsigned long lbr_return_trampoline;
 
-int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol,
-		    unsigned long flags);
+int lbr_ftrace_hook(struct ftrace_ops *ops, ftrace_func_t handler, char *symbol);
 int lbr_ftrace_register(struct ftrace_ops *ops);
 void lbr_ftrace_unhook(struct ftrace_ops *ops);
 

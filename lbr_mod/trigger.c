@@ -207,7 +207,7 @@ static int register_probe(struct lbr_probe *probe, const struct lbr_config *conf
 	if (config->trigger == LBR_TRIGGER_FUNCTION && !config->offset &&
 	    !(config->flags & LBR_START_KPROBE) && !strchr(probe->symbol, ':')) {
 		probe->kind = LBR_PROBE_FTRACE;
-		err = lbr_ftrace_hook(&probe->ops, lbr_capture_function, probe->symbol, 0);
+		err = lbr_ftrace_hook(&probe->ops, lbr_capture_function, probe->symbol);
 		/* A kprobe can reach the cold part of a function, or say why not. */
 		if (err != -ENXIO)
 			return err;

@@ -119,7 +119,7 @@ executed, and 127 if it was not found. Otherwise 0 for success and 1 for failure
 A trigger that was switched off or patched out while it ran is a failure.
 
 Told to stop while nothing reads its output, a command waits two seconds, and then ends without
-printing the rest.
+printing the rest. The capture gets them all.
 
 # ENVIRONMENT
 

@@ -25,7 +25,7 @@ stuck_recorder() {
 	is_stuck
 }
 
-saved_once() { hwtell lbr show --json capture >json && holds json 'length == 1'; }
+saved() { hwtell lbr show --json capture >json && holds json "length == $1"; }
 
 ends_on_sigterm() {
 	kill "$pid" && timeout 60 tail --pid="$pid" -s 0.1 -f /dev/null && return
@@ -36,10 +36,14 @@ ends_on_sigterm() {
 reports_in_full() {
 	stuck_recorder && sleep "$1" && head -c 65536 <&7 >/dev/null && timeout 60 head -2 <&7 >report &&
 		has report "^Cause: indirect call .* at $(at null_call)" && kill "$pid" && wait "$pid" &&
-		saved_once && ! grep decoded recorder.err
+		saved 1 && ! grep decoded recorder.err
 }
 
-recorder_ends() { stuck_recorder && ends_on_sigterm && saved_once && has recorder.err 'told to stop'; }
+recorder_ends() {
+	stuck_recorder || return
+	"$victim" writes
+	ends_on_sigterm && saved 2 && has recorder.err 'told to stop'
+}
 
 # Its own messages are stuck too, and the signal must still reach the command.
 trigger_ends() {
@@ -54,6 +58,6 @@ if [[ ${1-} == long ]]; then
 	finish
 fi
 check "watch --all prints the whole report once the pipe drains" reports_in_full 0
-check "it ends on SIGTERM, with the crash saved" recorder_ends
+check "it ends on SIGTERM, with every crash saved" recorder_ends
 check "so does a trigger, with its command" trigger_ends
 finish

@@ -40,7 +40,8 @@ refused_without_kprobes() {
 	hwtell lbr "${failing[@]}" >json && echo 0 >"$kprobes" || return
 	gives 125 "kprobes are switched off.*$kprobes" hwtell lbr "${failing[@]}" &&
 		gives 1 "kprobes are switched off.*$kprobes" hwtell doctor lbr &&
-		hwtell lbr "${asking[@]}" >json && holds json 'length == 5' || status=1
+		hwtell lbr "${asking[@]}" >json && holds json 'length == 5' &&
+		gives 0 'pass:1' "$bin/perf_test" -t nor_does_an_event_that_is_enabled_again || status=1
 	echo 1 >"$kprobes" && return "$status"
 }
 

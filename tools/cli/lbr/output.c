@@ -53,6 +53,25 @@ static bool flush(FILE *file)
 	return !file || (!fflush(file) && !ferror(file));
 }
 
+static void fail_stream(struct output *output)
+{
+	if (errno != EPIPE)
+		warn("cannot print the report");
+	output->failed = true;
+}
+
+/* The events that still wait must reach the capture all the same. */
+static void abandon_stream(struct output *output)
+{
+	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	output->abandoned = true;
+	output->failed |= null < 0 || dup2(null, fileno(output->stream)) < 0 || !output->capture;
+	if (null >= 0)
+		close(null);
+	warnx("told to stop while nothing reads the reports; the last are not printed");
+}
+
 bool output_flush(struct output *output)
 {
 	if (output->failed)
@@ -63,12 +82,11 @@ bool output_flush(struct output *output)
 	}
 	if (!flush(output->stream)) {
 		if (errno == EINTR)
-			warnx("told to stop while nothing reads the reports; the last are not printed");
-		else if (errno != EPIPE)
-			warn("cannot print the report");
+			abandon_stream(output);
+		else
+			fail_stream(output);
 		__fpurge(output->stream);
 		clearerr(output->stream);
-		output->failed = true;
 	}
 	return !output->failed;
 }
@@ -110,5 +128,5 @@ bool output_close(struct output *output)
 		warn_unwritten(output);
 		return false;
 	}
-	return written;
+	return written && !output->abandoned;
 }

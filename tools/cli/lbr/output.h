@@ -16,6 +16,7 @@ struct output {
 	FILE *capture;
 	unsigned long events;
 	bool failed;		/* to write */
+	bool abandoned;		/* the stream, which nothing was reading when we had to stop */
 	bool colour;
 	bool hinted;		/* about missing debug information */
 };
