@@ -36,6 +36,7 @@ check "so do info and oops" gives 1 "Depth: +32.*off$" \
 check "a module for another machine" gives 1 "n/a.*for arm64" hwtell doctor pmu
 check "misuse" gives 2 "not one of lbr" hwtell doctor gpu
 check "no rxe device" gives 1 "no Soft-RoCE device.*rdma link add" hwtell doctor ecn
+check "nor does it leave what the module needs" gives 1 "" grep -E '^(ib_|rdma_)' /proc/modules
 check "JSON" json_is '[.modules[].status]' '["ok","n/a","fault"]'
 
 check "no package" staged "rm updates/lbr_mod.ko" 1 "not installed.*hwtell-dkms" lbr
@@ -45,7 +46,6 @@ with_headers="rm updates/lbr_mod.ko; mkdir build; touch build/Makefile"
 check "not built yet" staged "$with_headers" 1 "not built.*dkms install hwtell/$version -k" lbr
 touch "/var/lib/dkms/hwtell/$version/build/make.log"
 check "a failed build" staged "$with_headers" 1 "build failed.*make.log" lbr
-modprobe -r rdma_rxe ib_core
 check "a kernel without rxe" staged "find . -name '*rxe*' -delete" 1 "n/a.*no Soft-RoCE" ecn
 # Any module without ib_core's symbols will do for a vendor's.
 check "another vendor's ib_core" staged "cp kernel/drivers/net/veth.ko updates/ib_core.ko" \

@@ -125,9 +125,9 @@ static int examine_loaded(const struct part *part, bool test, struct finding *f)
 /* Leaves the module as it found it: a look must not turn congestion control on. */
 static void examine(const struct part *part, bool test, struct finding *f)
 {
-	bool was_loaded = module_is_loaded(part->module);
-	bool idle = part->idle && !test && !was_loaded;
+	bool idle = part->idle && !test && !module_is_loaded(part->module);
 
+	module_restore_at_exit(part->module);
 	if (part->companion)
 		module_restore_at_exit(part->companion);
 	if (module_load(part->module, idle ? part->idle : NULL, &f->fault))
@@ -135,8 +135,6 @@ static void examine(const struct part *part, bool test, struct finding *f)
 	if (!examine_loaded(part, test, f) && idle)
 		snprintf(f->offers, sizeof(f->offers), "it loads, but is off until `hwtell %s enable`",
 			 part->name);
-	if (!was_loaded)
-		module_unload(part->module);
 }
 
 static void add_text(struct json_object *object, const char *key, const char *text)

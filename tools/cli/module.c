@@ -122,24 +122,35 @@ int module_load(const char *name, const char *options, struct diagnosis *d)
 	return error;
 }
 
-void module_unload(const char *name)
+static void unload(int status, void *name)
 {
 	struct kmod_module *module = named(name);
 
 	/* It stays if someone began to use it meanwhile. */
 	kmod_module_remove_module(module, 0);
 	kmod_module_unref(module);
+	free(name);
 }
 
-static void unload_named(int status, void *name)
-{
-	module_unload(name);
-}
-
+/* Exit handlers run in reverse, so a module goes before those that it needs. */
 void module_restore_at_exit(const char *name)
 {
-	if (!module_is_loaded(name))
-		on_exit(unload_named, (void *)name);
+	struct kmod_module *module;
+	struct kmod_list *needs, *entry;
+
+	if (module_is_loaded(name))
+		return;
+	module = named(name);
+	needs = kmod_module_get_dependencies(module);
+	kmod_list_foreach(entry, needs) {
+		struct kmod_module *needed = kmod_module_get_module(entry);
+
+		module_restore_at_exit(kmod_module_get_name(needed));
+		kmod_module_unref(needed);
+	}
+	kmod_module_unref_list(needs);
+	kmod_module_unref(module);
+	on_exit(unload, must(strdup(name)));
 }
 
 int module_check_fresh(const char *name, struct diagnosis *d)

@@ -21,7 +21,6 @@ int prescribe(struct diagnosis *d, const char *format, ...) __attribute__((forma
 /* module.c */
 bool module_is_loaded(const char *name);
 int module_load(const char *name, const char *options, struct diagnosis *d);
-void module_unload(const char *name);
 /* Fails if the loaded module is not the installed one. */
 int module_check_fresh(const char *name, struct diagnosis *d);
 /* The file of an installed module, to free, or NULL. */
