@@ -91,13 +91,19 @@ notices_a_patch() {
 
 shows_the_replacement() {
 	names 'a live patch' syscall getpgid --json -- "$victim" asks_group 3 &&
-		holds json 'any(.[].branches[].from.symbol; . == "patched_getpgid") and all(.decided == null)'
+		holds json 'any(.[].branches[] | .from, .to; .symbol == "patched_getpgid") and
+			all(.decided | . == null or .symbol == "patched_getpgid")'
 }
 
-check "with ftrace off, every job and doctor name the setting" refused_without_ftrace
-check "and ftrace works afterwards" ftrace_survives
-check "it cannot be switched off under a session" ftrace_stays_on
-stop_all
+if reload && [[ $(sysctl kernel.ftrace_enabled=0 2>&1) == *"not supported"* ]]; then
+	skip "ftrace switched off" "this kernel does not let it be"
+else
+	sysctl -q kernel.ftrace_enabled=1
+	check "with ftrace off, every job and doctor name the setting" refused_without_ftrace
+	check "and ftrace works afterwards" ftrace_survives
+	check "it cannot be switched off under a session" ftrace_stays_on
+	stop_all
+fi
 variant "with kprobes off, what needs them is refused, and the rest works" refused_without_kprobes
 check "kprobes that are switched off under a job are noticed" notices_kprobes_going
 variant "function_graph is named" \

@@ -5,6 +5,7 @@
  */
 #include <err.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli.h"
 #include "live.h"
@@ -74,11 +75,13 @@ static bool name_tracer(const struct lbr_record *record, int first)
 	static bool named[NO_TRACER];
 	size_t best = NO_TRACER;
 
+	/* Where every return leaves from one thunk, only its target tells whose code it is. */
 	for (int i = first; i < record->nr; i++) {
-		size_t from = tracer_named(name_at(hwtell_lbr_branches(record)[i].from));
+		const struct perf_branch_entry *branch = &hwtell_lbr_branches(record)[i];
+		size_t from = tracer_named(name_at(branch->from));
+		size_t to = tracer_named(name_at(branch->to));
 
-		if (from < best)
-			best = from;
+		best = MIN(best, MIN(from, to));
 	}
 	if (best == NO_TRACER || !tracers[best].name)
 		return false;
