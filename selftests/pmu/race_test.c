@@ -99,9 +99,12 @@ static void close_from_another_thread(void)
 static int fork_and_exec(bool raw)
 {
 	struct hwtell_pmu *pmu = open_reader();
+	int access;
 
 	raw = raw && granted(hwtell_pmu_start_raw(HWTELL_PMU_USER));
-	REQUIRE(IN_CHILD(has_access()) == raw);
+	access = IN_CHILD(has_access());
+	if (access != raw)
+		errx(1, "the child of a thread %s a raw grant gave %d", raw ? "with" : "without", access);
 	if (pmu)
 		count_a_little(pmu);
 	execl("/proc/self/exe", "race_test", REPORT, raw ? "1" : "0", NULL);

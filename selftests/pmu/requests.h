@@ -117,6 +117,9 @@ static inline bool is_fair(unsigned int command, const union argument *after, in
 	if (command == HWTELL_PMU_GET_INFO)
 		return !error && after->info.nr_core_types && after->info.fit <= NR_COUNTERS &&
 		       is_zero(after->info.reserved, sizeof(after->info.reserved));
+	/* The kernel's cycles take an event counter. */
+	if (command == HWTELL_PMU_START_RAW && error == -ENOSPC)
+		return after->raw.modes == BOTH_MODES;
 	if (command == HWTELL_PMU_START && error == -ENOSPC)
 		return request->fit < request->nr_events;
 	if (command == HWTELL_PMU_START && error == -EOPNOTSUPP)
