@@ -218,7 +218,8 @@ static int keep_pinned_events(void)
 	int fds[NR_COUNTERS - 2];
 
 	MUST(move_to(1));
-	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }));
+	/* Not SCHED_FIFO, which on PREEMPT_RT would starve the kernel's own RCU thread. */
+	MUST(sched_setscheduler(0, SCHED_RR, &(struct sched_param) { 1 }));
 	attr.pinned = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		fds[i] = MUST(perf_open(attr, 0, 1, -1));
