@@ -88,7 +88,7 @@ static void parse_flow(struct job *job)
 	job->kind = index_of(strtok(NULL, " "), kinds);
 	job->pattern = index_of(strtok(NULL, " "), patterns);
 	for (const char *name; (name = strtok(NULL, "=\n"));)
-		*fields[index_of(name, names)] = (int)strtol(strtok(NULL, " \n") ?: "", NULL, 10);
+		*fields[index_of(name, names)] = (int)strtol(strtok(NULL, "\n ") ?: "", NULL, 10);
 	nr_hosts = MAX(nr_hosts, 1 + MAX(job->from, job->to));
 	need(nr_hosts <= MAX_HOSTS && job->size <= MAX_MESSAGE);
 }
@@ -199,8 +199,8 @@ static void connect_job(struct job *job)
 
 static void set_up(void)
 {
+	static void *buffer;
 	int size = getpagesize();
-	void *buffer;
 
 	for_each_job(job)
 		size = MAX(size, job->size);
