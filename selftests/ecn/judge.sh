@@ -16,7 +16,7 @@ obey() {
 	while read -r what rest; do
 		case $what/$1 in
 		switch/*) echo "$rest" >&4 ;;
-		*/stock) hwtell ecn status >/dev/null 2>&1 ;;
+		*/stock) hwtell ecn status >/dev/null 2>&1 || true ;;
 		*) hwtell ecn "$what" "$rest" ;;
 		esac
 	done 4> >(exec tc -n sw -force -batch -)

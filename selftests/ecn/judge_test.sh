@@ -45,5 +45,7 @@ check_unless_slow "a barrier waits for the slower QP" takes "seconds > 0.09 && s
 check_unless_slow "an outage ends a QP, and its work is not counted as done" \
 	takes "dead == 1 && done_pct < 50" 'flow write steady from=1 timeout=12 depth=1 size=8 messages=50' \
 	'event 0.05 switch qdisc replace dev p0 root netem loss 100%'
+check_unless_slow "stock ignores an event that is for the module" takes "done_pct == 100" \
+	"flow send reply $qp size=8 messages=10" 'event 0.01 disable rxe0'
 check_unless_slow "two runs meet the same losses" same_losses
 finish
