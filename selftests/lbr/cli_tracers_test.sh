@@ -90,9 +90,13 @@ notices_a_patch() {
 }
 
 shows_the_replacement() {
-	names 'a live patch' syscall getpgid --json -- "$victim" asks_group 3 &&
-		holds json 'any(.[].branches[] | .from, .to; .symbol == "patched_getpgid") and
+	local shown='any(.[].branches[].from.symbol; . == "patched_getpgid") and all(.decided == null)'
+
+	# On AMD every return leaves from one thunk, so the replacement is seen only as a target.
+	! grep -q AuthenticAMD /proc/cpuinfo ||
+		shown='any(.[].branches[].to.symbol; . == "patched_getpgid") and
 			all(.decided | . == null or .symbol == "patched_getpgid")'
+	names 'a live patch' syscall getpgid --json -- "$victim" asks_group 3 && holds json "$shown"
 }
 
 if reload && [[ $(sysctl kernel.ftrace_enabled=0 2>&1) == *"not supported"* ]]; then
