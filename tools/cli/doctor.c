@@ -18,8 +18,8 @@
 
 struct part {
 	const char *name, *module;
-	/* For a module that acts once loaded: the options that stop that, and the one that it loads. */
-	const char *idle, *companion;
+	const char *idle;	/* options that load the module switched off, or NULL */
+	const char *companion;	/* another module that it loads by itself, or NULL */
 	/* What a loaded module still needs before this user can use it. */
 	int (*ready)(struct diagnosis *d);
 	int (*describe)(char *report, size_t size);
