@@ -229,17 +229,51 @@ static int keep_pinned_events(void)
 	return 0;
 }
 
+static long preemptions_of(pid_t task)
+{
+	static const char label[] = "nonvoluntary_ctxt_switches:";
+	char path[32], status[4096];
+	const char *line;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", task);
+	line = strstr(read_text(path, status, sizeof(status)), label);
+	if (!line)
+		errx(1, "%s lacks %s", path, label);
+	return strtol(line + strlen(label), NULL, 10);
+}
+
+/*
+ * Only a task that is on its CPU shows its events, and the scheduler preempts even a real-time
+ * one now and then. A try in which it did so says nothing, and is made again.
+ */
 TEST_F(smp, running_pinned_task_events_survive)
 {
-	pid_t helper = fork_helper();
-	struct hwtell_pmu *pmu;
+	int three, two, status, tries = 0;
+	bool preempted;
 
-	if (!helper)
-		_exit(keep_pinned_events());
-	await_rounds(helper);
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23,r23", 0), -ENOSPC);
-	EXPECT_EQ(hwtell_pmu_open(&pmu, "r23,r23", 0), 0);
-	EXPECT_EQ(finish(helper), 0);
+	do {
+		struct hwtell_pmu *wide, *narrow;
+		pid_t helper;
+		long before;
+
+		ASSERT_LT(tries++, 10);
+		shared->done = false;
+		helper = fork_helper();
+		if (!helper)
+			_exit(keep_pinned_events());
+		await_rounds(helper);
+		before = preemptions_of(helper);
+		await_rounds(helper);
+		three = hwtell_pmu_open(&wide, "r23,r23,r23", 0);
+		two = hwtell_pmu_open(&narrow, "r23,r23", 0);
+		preempted = preemptions_of(helper) != before;
+		status = finish(helper);
+		hwtell_pmu_close(wide);
+		hwtell_pmu_close(narrow);
+	} while (preempted);
+	EXPECT_EQ(three, -ENOSPC);
+	EXPECT_EQ(two, 0);
+	EXPECT_EQ(status, 0);
 }
 
 TEST_F(smp, core_types_are_counted_apart)
