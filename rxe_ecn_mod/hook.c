@@ -8,7 +8,9 @@
 #include <linux/netfilter.h>
 
 #include "hook.h"
-#include "pace.h"
+#include "path/send.h"
+#include "path/signal.h"
+#include "path/table.h"
 
 /* rxe's packets are known by their destructor. Until one has been seen, none matches this. */
 #define NO_DESTRUCTOR	ULONG_MAX
@@ -31,10 +33,19 @@ static __always_inline bool has_linear(const struct sk_buff *skb, bool v6, unsig
 	return roce_ip_len(v6) + len <= skb_headlen(skb);
 }
 
+static __always_inline unsigned int send(struct ecn_flow *flow, struct sk_buff *skb, bool v6)
+{
+	struct roce_hdr *hdr = roce_hdr(skb->data, v6);
+
+	*ecn_seen_at(skb) = 1;
+	roce_set_ect(skb->data, v6);
+	hdr->qpn |= ROCE_MODULE;
+	return ecn_send(flow, skb, hdr);
+}
+
 /* A packet to the RoCEv2 port with no flow, or with a destructor that is not known as rxe's */
 static noinline unsigned int send_unknown(struct sk_buff *skb, bool v6)
 {
-	struct roce_hdr *hdr = roce_hdr(skb_network_header(skb), v6);
 	unsigned long destructor = (unsigned long)skb->destructor;
 	struct ecn_flow *flow;
 	struct ecn_port *port;
@@ -51,27 +62,10 @@ static noinline unsigned int send_unknown(struct sk_buff *skb, bool v6)
 
 	ecn_key_init(&key, skb, v6, true);
 	flow = ecn_flow_find(skb, v6, true);
-	if (!flow && !READ_ONCE(port->enabled))
-		return NF_ACCEPT;
-	if (!flow && !roce_is_ack(hdr->opcode))
+	if (!flow && READ_ONCE(port->enabled))
 		flow = ecn_flow_add(port, &key);
 	/* A packet that nothing can slow must not promise that it will. */
-	if (flow || roce_is_ack(hdr->opcode))
-		roce_set_ect(skb_network_header(skb), v6);
-	*ecn_seen_at(skb) = 1;
-	return flow ? ecn_pace_packet(flow, skb, hdr) : NF_ACCEPT;
-}
-
-/* A QP that only receives has no flow, and with small messages it sends many ACKs. */
-static noinline unsigned int send_lone_ack(struct sk_buff *skb, bool v6)
-{
-	struct ecn_port *port = ecn_port_find(skb->dev);
-
-	if (port && READ_ONCE(port->enabled)) {
-		roce_set_ect(skb_network_header(skb), v6);
-		*ecn_seen_at(skb) = 1;
-	}
-	return NF_ACCEPT;
+	return flow ? send(flow, skb, v6) : NF_ACCEPT;
 }
 
 static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
@@ -90,23 +84,21 @@ static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 		return send_unknown(skb, v6);
 
 	flow = ecn_flow_find(skb, v6, true);
-	if (!flow)
-		return roce_is_ack(hdr->opcode) ? send_lone_ack(skb, v6) : send_unknown(skb, v6);
-	*ecn_seen_at(skb) = 1;
-	roce_set_ect(ip, v6);
-	return ecn_pace_packet(flow, skb, hdr);
+	return flow ? send(flow, skb, v6) : send_unknown(skb, v6);
 }
 
 /* A driver may leave the headers in a page. */
-static noinline unsigned int receive_paged(struct sk_buff *skb, bool v6)
+static noinline unsigned int receive_paged(struct sk_buff *skb, bool v6,
+					   const struct nf_hook_state *st)
 {
 	if (pskb_network_may_pull(skb, roce_ip_len(v6) + sizeof(struct udphdr)) &&
 	    is_roce_port(skb, v6))
-		return ecn_signal_receive(skb);
+		return ecn_signal_receive(skb, st);
 	return NF_ACCEPT;
 }
 
-static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6)
+static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6,
+					    const struct nf_hook_state *st)
 {
 	const void *ip = skb->data;
 	const struct roce_hdr *hdr = roce_hdr(ip, v6);
@@ -115,21 +107,18 @@ static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6)
 	if (!roce_is_plain_udp(ip, v6))
 		return NF_ACCEPT;
 	if (unlikely(!has_linear(skb, v6, ROCE_MIN_LEN)))
-		return receive_paged(skb, v6);
+		return receive_paged(skb, v6, st);
 	if (!is_roce_port(skb, v6))
 		return NF_ACCEPT;
-	if (roce_has_ce(ip, v6) || roce_has_fecn(hdr) || roce_has_becn(hdr))
-		return ecn_signal_receive(skb);
+	if (roce_has_ce(ip, v6) || hdr->qpn & (ROCE_FECN | ROCE_BECN | ROCE_TAGGED))
+		return ecn_signal_receive(skb, st);
 	if (hdr->opcode < ROCE_READ_REQUEST)
 		return NF_ACCEPT;
 	if (hdr->opcode > ROCE_ATOMIC_ACK)
-		return hdr->opcode == ROCE_CNP ? ecn_signal_receive(skb) : NF_ACCEPT;
+		return hdr->opcode >= ROCE_UC_BASE ? ecn_signal_receive(skb, st) : NF_ACCEPT;
 
 	flow = ecn_flow_find(skb, v6, false);
-	if (!flow)
-		return ecn_signal_receive(skb);
-	/* A READ request says nothing, but it names the QP whose responses will be paced. */
-	return hdr->opcode == ROCE_READ_REQUEST ? NF_ACCEPT : ecn_signal_receive_plain(flow, skb, hdr);
+	return flow ? ecn_signal_receive_plain(flow, skb, hdr) : ecn_signal_receive(skb, st);
 }
 
 static unsigned int ecn_sort_out4(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
@@ -144,12 +133,12 @@ static unsigned int ecn_sort_out6(void *priv, struct sk_buff *skb, const struct 
 
 static unsigned int ecn_sort_in4(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
 {
-	return sort_in(skb, false);
+	return sort_in(skb, false, st);
 }
 
 static unsigned int ecn_sort_in6(void *priv, struct sk_buff *skb, const struct nf_hook_state *st)
 {
-	return sort_in(skb, true);
+	return sort_in(skb, true, st);
 }
 
 /* After every firewall: a held packet skips no rule, and a refused one says nothing. */

@@ -2,15 +2,22 @@
 /*
  * RoCEv2 congestion control beside an unmodified rdma_rxe. Calls run one way:
  *
- *   hook, netlink -> signal, qp, port -> flow, pace -> lane -> law_*, wire
+ *   netlink -> device -> hook     interfaces
+ *     -> path/                    paths and QPs
+ *       -> pure/, rxe/, wire/     sequencing and laws; rxe's ways; packets
  *
- * Locks nest in this order: RTNL, a port's mutex, the table's or a flow's lock, a port's lock.
+ * and in path/: signal -> qp -> table, hear -> receive, send -> transmit, emit -> port.
+ *
+ * Locks nest in this order: RTNL, the ports' mutex, a port's mutex, a path's
+ * receive_lock, the table's or a path's lock, a port's lock.
  */
 #include <linux/kmod.h>
 #include <linux/module.h>
 #include <linux/random.h>
 
+#include "device.h"
 #include "netlink.h"
+#include "path/table.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -39,10 +46,10 @@ static int __init check_rxe(void)
 
 static int __init rxe_ecn_init(void)
 {
-	ecn_law *first = ecn_law_by_name(law);
+	int first = ecn_law_by_name(law);
 	int err;
 
-	if (!first) {
+	if (first < 0) {
 		pr_err("law must be auto or dcqcn\n");
 		return -EINVAL;
 	}

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Settings, counters and flows over generic netlink. The RTNL keeps the ports. */
+/* Settings, counters and flows over generic netlink. */
 #include <linux/rtnetlink.h>
 #include <net/genetlink.h>
 #include <rdma/ib_verbs.h>
 
+#include "device.h"
 #include "netlink.h"
-#include "pace.h"
-#include "qp.h"
+#include "path/qp.h"
+#include "path/send.h"
 
 #define MAX_NAME	63
-#define LISTED_IDLE_NS	(2 * NSEC_PER_SEC)	/* after which an unlinked flow may have no QP */
+#define LISTED_IDLE_HZ	(2 * HZ)	/* after which an unlinked flow may have no QP */
 
 struct knob {
 	const char *name, *unit, *refusal;
@@ -106,12 +107,12 @@ static int put_status(struct sk_buff *skb, struct ecn_port *port)
 	u32 age = 0, status = ecn_port_status(port, &age);
 
 	spin_lock_bh(&port->lock);
-	peer = port->silent_peer;
+	peer = port->evidence_peer[status];
 	spin_unlock_bh(&port->lock);
 
 	return nla_put_u32(skb, RXE_ECN_A_STATUS, status) ||
 	       (status != RXE_ECN_STATUS_QUIET && nla_put_u32(skb, RXE_ECN_A_STATUS_AGE, age)) ||
-	       (status == RXE_ECN_STATUS_NO_CNPS && nla_put_in6_addr(skb, RXE_ECN_A_PEER, &peer));
+	       (ecn_status_names_peer(status) && nla_put_in6_addr(skb, RXE_ECN_A_PEER, &peer));
 }
 
 static u32 port_held(struct ecn_port *port)
@@ -129,7 +130,10 @@ static u32 port_held(struct ecn_port *port)
 
 static int put_port(struct sk_buff *skb, struct ecn_port *port)
 {
-	if (nla_put_string(skb, RXE_ECN_A_NETDEV, port->netdev->name) ||
+	char name[IFNAMSIZ];
+
+	strscpy(name, port->netdev->name, sizeof(name));
+	if (nla_put_string(skb, RXE_ECN_A_NETDEV, name) ||
 	    nla_put_u32(skb, RXE_ECN_A_ENABLED, port->enabled) ||
 	    nla_put_string(skb, RXE_ECN_A_LAW, ecn_law_name(port->law)) ||
 	    nla_put_u32(skb, RXE_ECN_A_FLOWS, READ_ONCE(port->flow_count)) ||
@@ -144,19 +148,17 @@ static int put_port(struct sk_buff *skb, struct ecn_port *port)
 	return 0;
 }
 
-/* Reports the lane that sent last. Needs the flow's lock. */
+/* Reports the lane that has lately sent more. Needs the path's lock. */
 static int put_traffic(struct sk_buff *skb, const struct ecn_flow *flow)
 {
-	const struct ecn_lane *requests = &flow->queues[ECN_REQUESTS].lane;
-	const struct ecn_lane *responses = &flow->queues[ECN_RESPONSES].lane;
-	const struct ecn_cc *cc = responses->sent_at > requests->sent_at ? &responses->cc :
-									   &requests->cc;
+	const struct ecn_lane *lane = &flow->lanes[flow->lean > 0];
+	u32 window = ecn_lane_window(lane), rate = ecn_lane_rate(lane), rtt = flow->path->rtt.smooth;
 
-	return (cc->window && nla_put_u32(skb, RXE_ECN_A_WINDOW, ecn_window_milli(cc))) ||
-	       (cc->rate && nla_put_u32(skb, RXE_ECN_A_RATE, cc->rate)) ||
-	       (requests->srtt && nla_put_u32(skb, RXE_ECN_A_RTT, requests->srtt)) ||
+	return (window && nla_put_u32(skb, RXE_ECN_A_WINDOW, window)) ||
+	       (rate && nla_put_u32(skb, RXE_ECN_A_RATE, rate)) ||
+	       (rtt && nla_put_u32(skb, RXE_ECN_A_RTT, rtt)) ||
 	       nla_put_u32(skb, RXE_ECN_A_HELD, ecn_flow_held(flow)) ||
-	       put_u64(skb, RXE_ECN_A_BYTES, flow->bytes) ||
+	       put_u64(skb, RXE_ECN_A_BYTES, ecn_flow_bytes(flow)) ||
 	       put_u64(skb, RXE_ECN_A_MARKS, flow->marks) ||
 	       put_u64(skb, RXE_ECN_A_CNPS_SENT, flow->cnps_sent) ||
 	       put_u64(skb, RXE_ECN_A_CNPS, flow->cnps) ||
@@ -178,9 +180,9 @@ static int put_flow(struct sk_buff *skb, struct ecn_flow *flow)
 	    (pid && nla_put_u32(skb, RXE_ECN_A_PID, pid)))
 		return -EMSGSIZE;
 
-	spin_lock_bh(&flow->lock);
+	spin_lock_bh(&flow->path->lock);
 	err = put_traffic(skb, flow);
-	spin_unlock_bh(&flow->lock);
+	spin_unlock_bh(&flow->path->lock);
 	return err ? -EMSGSIZE : 0;
 }
 
@@ -214,7 +216,7 @@ static int put_flows(struct sk_buff *skb, struct netlink_callback *cb, struct ec
 	mutex_lock(&port->mutex);
 	xa_for_each_start(&port->flows, index, flow, cb->args[1]) {
 		cond_resched();
-		if (flow->qpn ? !ecn_qp_check(flow) : ecn_pace_idle_ns(flow) > LISTED_IDLE_NS)
+		if (flow->qpn ? !ecn_qp_is_current(flow) : time_after(jiffies, flow->used + LISTED_IDLE_HZ))
 			continue;
 		err = put_message(skb, cb, port, flow);
 		if (err)
@@ -233,7 +235,7 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 	struct ecn_port *port;
 	int err = 0;
 
-	rtnl_lock();
+	mutex_lock(&ecn_ports_mutex);
 	for (; (port = ecn_port_next(sock_net(skb->sk), &index)); index++) {
 		if (index != cb->args[0])
 			cb->args[1] = 0;
@@ -242,7 +244,7 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (err)
 			break;
 	}
-	rtnl_unlock();
+	mutex_unlock(&ecn_ports_mutex);
 	cb->args[0] = index;
 	return skb->len ?: err;
 }
@@ -277,11 +279,13 @@ static int parse_knob(struct genl_info *info, const struct nlattr *nest, struct 
 static int set_port(struct genl_info *info, struct ecn_port *port)
 {
 	const struct nlattr *attr = info->attrs[RXE_ECN_A_LAW];
-	ecn_law *law = attr ? ecn_law_by_name(nla_data(attr)) : port->law;
+	int law = attr ? ecn_law_by_name(nla_data(attr)) : port->law;
 	struct ecn_knobs values = port->knobs;
+	struct ecn_path *path;
+	unsigned long index;
 	int left, err;
 
-	if (!law)
+	if (law < 0)
 		return refuse(info, attr, "law must be auto or dcqcn", -EINVAL);
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		err = nla_type(attr) == RXE_ECN_A_KNOB ? parse_knob(info, attr, &values) : 0;
@@ -292,6 +296,10 @@ static int set_port(struct genl_info *info, struct ecn_port *port)
 	for (const struct knob *knob = knobs; knob < knobs + ARRAY_SIZE(knobs); knob++)
 		WRITE_ONCE(*knob_in(&port->knobs, knob), *knob_in(&values, knob));
 	WRITE_ONCE(port->law, law);
+	mutex_lock(&port->mutex);
+	xa_for_each(&port->paths, index, path)
+		ecn_send_watch(path);
+	mutex_unlock(&port->mutex);
 	if (info->attrs[RXE_ECN_A_ENABLED])
 		ecn_port_enable(port, nla_get_u32(info->attrs[RXE_ECN_A_ENABLED]));
 	return 0;

@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "flow.h"
+#include "path/flow.h"
 
 DECLARE_EVENT_CLASS(rxe_ecn_flow,
 	TP_PROTO(const struct ecn_flow *flow),
@@ -45,8 +45,8 @@ DEFINE_EVENT(rxe_ecn_flow, rxe_ecn_cnp_received,
 );
 
 TRACE_EVENT(rxe_ecn_rate,
-	TP_PROTO(const struct ecn_queue *queue),
-	TP_ARGS(queue),
+	TP_PROTO(const struct ecn_lane *lane),
+	TP_ARGS(lane),
 	TP_STRUCT__entry(
 		__field(int, ifindex)
 		__field(u32, qpn)
@@ -56,12 +56,12 @@ TRACE_EVENT(rxe_ecn_rate,
 		__field(bool, responses)
 	),
 	TP_fast_assign(
-		__entry->ifindex = queue->flow->dev->ifindex;
-		__entry->qpn = be32_to_cpu(queue->flow->qpn);
-		__entry->rate_kbps = queue->lane.cc.rate;
-		__entry->window_milli = ecn_window_milli(&queue->lane.cc);
-		__entry->held = skb_queue_len(&queue->held);
-		__entry->responses = queue != queue->flow->queues;
+		__entry->ifindex = lane->flow->dev->ifindex;
+		__entry->qpn = be32_to_cpu(lane->flow->qpn);
+		__entry->rate_kbps = ecn_lane_rate(lane);
+		__entry->window_milli = ecn_lane_window(lane);
+		__entry->held = skb_queue_len(&lane->held);
+		__entry->responses = ecn_lane_is_responses(lane);
 	),
 	TP_printk("ifindex=%d qpn=%u lane=%s rate_kbps=%u window_milli=%u held=%u",
 		  __entry->ifindex, __entry->qpn, __entry->responses ? "responses" : "requests",

@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../../rxe_ecn_mod/flow.h"
+#include "../../rxe_ecn_mod/path/table.h"
 
 #define BUCKETS	(1 << ECN_TABLE_BITS)
 

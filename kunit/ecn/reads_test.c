@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "../../rxe_ecn_mod/reads.c"
+#include "../../rxe_ecn_mod/rxe/reads.c"
 
 #define FIRST_PSN	0xfffff8	/* so that every case wraps */
 #define READ_PACKETS	100

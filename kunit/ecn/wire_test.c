@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../../rxe_ecn_mod/wire.c"
+#include "../../rxe_ecn_mod/wire/roce.c"
 
 #define MAX_PACKET	4200
 

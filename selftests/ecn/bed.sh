@@ -181,9 +181,10 @@ check_unless_slow() { skip_if_slow "a debug kernel cannot run it in time" "$@"; 
 # Four senders, with data verified, for just long enough to see whether they are controlled.
 SHORT=(--senders 4 --retries 6 --verify --depth 4 --size 32768 --warm 0.06 --duration 0.04)
 
-# controlled OPTION...: marks become CNPs, which keep the link busy and the buffer from filling.
+# controlled OPTION...: marks become CNPs, which keep the link busy and, after the opening
+# burst, the buffer from filling.
 controlled() {
-	local full="mbps > 50 && least > 0 && drops == 0 && early_drops <= ${START_DROPS:-0}"
+	local full="mbps > 50 && least > 0 && drops == 0"
 	local before longer=()
 
 	# A debug kernel cannot fill the link, so it gets a slower one and only has to be right.

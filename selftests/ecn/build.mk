@@ -10,7 +10,6 @@ $(O)/selftests/ecn/incast_%.o: selftests/ecn/incast_%.c selftests/ecn/incast.h
 loads := $(O)/selftests/ecn/incast $(O)/selftests/ecn/replay
 $(loads): $(incast-parts:=.o)
 $(loads): private LDLIBS += -libverbs -lmnl
-$(O)/selftests/ecn/simulate: private LDLIBS += -lm
 
 # The programs that include peer.h talk to the module as the command does.
 peer := $(O)/selftests/ecn/peer

@@ -8,8 +8,7 @@
 status_is() { gives 0 "\"status\": ?\"$1\"" hwtell ecn status rxe1 --json; }
 collapses() { incast "${SHORT[@]}" --class 2 --warm 0 && holds "drops > 100"; }
 
-# While 6.1's rxe makes its first packets, it keeps the one CPU from the switch. Stock loses 600.
-uc_is_controlled() { START_DROPS=20 controlled --op uc --size 2048 --depth 4; }
+uc_is_controlled() { controlled --op uc --size 2048 --depth 4; }
 
 dcqcn_slows() {
 	hwtell ecn set law=dcqcn rate_to_set_on_first_cnp=20 rpg_time_reset=10000 rpg_ai_rate=1 &&

@@ -17,13 +17,14 @@
 
 static struct target {
 	struct connection c;
-	uint32_t sent_psn;	/* the last seen on the wire */
+	uint32_t sent_psn, sent_number;	/* the last seen on the wire */
 } targets[QPS];
 
 static struct mnl_socket *nl;
 static struct json_object *settings;
 static uint16_t family;
 static unsigned long packets_in, packets_out, requests, cnps, unsound_cnps, odd_answers;
+static unsigned long tags, reports;
 static bool beside;
 
 static void listen_to_wire(void)
@@ -34,9 +35,14 @@ static void listen_to_wire(void)
 		packets_out++;
 		cnps += packet.opcode == CNP;
 		unsound_cnps += packet.opcode == CNP && !packet.sound;
-		for (struct target *t = targets; t < targets + QPS; t++)
+		tags += packet.surplus == TAG_LEN;
+		reports += packet.opcode == REPORT;
+		for (struct target *t = targets; t < targets + QPS; t++) {
 			if (t->c.peer_qpn == packet.qpn && packet.opcode <= READ_REQUEST)
 				t->sent_psn = packet.psn;
+			if (t->c.peer_qpn == packet.qpn && packet.surplus == TAG_LEN)
+				t->sent_number = packet.number;
+		}
 	}
 }
 
@@ -57,13 +63,36 @@ static uint8_t some_opcode(void)
 	}
 }
 
+/* The peer has the module for a while, and then has not. */
+static uint8_t module_bit(void)
+{
+	return packets_in & 512 ? 0 : MODULE;
+}
+
+static uint32_t near(uint32_t number)
+{
+	return number + (fuzz_one_in(16) ? fuzz_edge() : fuzz_below(8) - 4);
+}
+
+/* Makes the packet a tagged one or a report, now and then. Returns its length. */
+static int speak_as_module(struct target *t, uint8_t *ip, int len)
+{
+	static uint32_t number;
+
+	if (!module_bit() || fuzz_one_in(2) || len < udp_offset(ip) + REST + ICRC_LEN)
+		return len;
+	if (fuzz_one_in(3))
+		return report_build(ip, &t->c, near(t->sent_number), near(t->sent_number));
+	return packet_tag(ip, len, near(number++), near(8));
+}
+
 /* rxe's own parser is not under test, so UDP drops these once the module has seen them. */
 static void send_spoilt(struct target *t)
 {
 	static const uint8_t syndromes[] = { 0, 0x1f, 0x20, 0x60, 0x60, 0x61, 0xff };
 	static const uint8_t bits[] = { 0, 0, 0, FECN, BECN, 0xff };
 	struct packet packet = {
-		some_opcode(), fuzz_below(4), FUZZ_PICK(bits), { FUZZ_PICK(syndromes) },
+		some_opcode(), fuzz_below(4), FUZZ_PICK(bits) | module_bit(), { FUZZ_PICK(syndromes) },
 		.not_for_rxe = true,
 	};
 	struct connection c = t->c;
@@ -75,7 +104,7 @@ static void send_spoilt(struct target *t)
 	if (fuzz_one_in(16))
 		packet.qpn_offset = (int)fuzz_edge() & 0xffff;
 	c.psn = (t->sent_psn + (fuzz_one_in(8) ? fuzz_edge() : fuzz_below(8) - 6)) & 0xffffff;
-	len = packet_build(ip, &c, &packet);
+	len = speak_as_module(t, ip, packet_build(ip, &c, &packet));
 	if (fuzz_one_in(3)) {
 		/* If the host forwarded it, it would pass for one that the module made. */
 		uint8_t *hops = ip + (c.path == &paths[IPV6] ? 7 : 8);
@@ -100,11 +129,11 @@ static void send_sound(struct target *t)
 	if (fuzz_one_in(8)) {
 		peer_read(&t->c, 1 + fuzz_below(fuzz_one_in(32) ? 100000 : 3000));
 	} else if (fuzz_one_in(4)) {
-		peer_send(&t->c, &(struct packet){ WRITE_ONLY, ECT + fuzz_below(2) });
+		peer_send(&t->c, &(struct packet){ WRITE_ONLY, ECT + fuzz_below(2), module_bit() });
 	} else {
 		c.psn = t->sent_psn;
-		peer_send(&c, &(struct packet){ ACK, .rest = { fuzz_one_in(16) ? 0x60 : 0x1f },
-						.extra = -12 });
+		peer_send(&c, &(struct packet){ ACK, .bits = module_bit(), .extra = -12,
+						.rest = { fuzz_one_in(16) ? 0x60 : 0x1f } });
 	}
 	packets_in++;
 }
@@ -306,6 +335,7 @@ int main(int argc, char **argv)
 	ksft_print_msg("%lu packets in, %lu out, %lu requests\n", packets_in, packets_out, requests);
 
 	ksft_test_result(reached_every_path(), "the packets reached live QPs\n");
+	ksft_test_result(tags && reports, "the module sent %lu tags and %lu reports\n", tags, reports);
 	ksft_test_result(cnps && !unsound_cnps, "each of %lu CNPs was sound\n", cnps);
 	ksft_test_result(!odd_answers, "each request was done, or refused for a stated reason\n");
 	ksft_test_result(settings_are_in_range(), "the settings are in range\n");

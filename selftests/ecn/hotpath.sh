@@ -8,7 +8,7 @@
 module=$1
 
 # A sort function may only hand a packet on, to one of these.
-CALLEES='send_unknown|send_lone_ack|receive_paged|ecn_pace_packet|ecn_signal_receive'
+CALLEES='send_unknown|receive_paged|ecn_send|ecn_signal_receive'
 CALLEES+='|__fentry__|_mcount|__stack_chk_(fail|guard)|__x86_return_thunk'
 CALLEES+='|ecn_by_(peer_)?qpn|ecn_table_seed|\.data|\.text|\.bss|__ref_stack_chk_guard'
 SWAPS='bswap|movbe|ro[lr]w? +.0x8,|xchg +%[a-d][hl]|rev(16|32)?[[:space:]]'
@@ -28,13 +28,12 @@ sorts_plainly() {
 # breaks FUNCTION REGEX: the rule finds such a line in a function that it is not for.
 breaks() { gives 1 "$2" sorts_plainly "$1"; }
 
-check "the rule catches a byte swap" breaks ecn_pace_packet 'bswap|movbe|rev'
-check "the rule catches a lock" breaks ecn_pace_set_timeout 'spin_lock|ldaxr'
+check "the rule catches a byte swap" breaks ecn_emit_report 'bswap|movbe|rev'
+check "the rule catches a lock" breaks ecn_send_watch 'spin_lock|ldaxr'
 for function in ecn_sort_{in,out}{4,6}; do
 	check "$function: no byte swap, lock or allocation" sorts_plainly "$function"
 done
-check_layout "$module" ecn_flow 936 by_peer_qpn dev peer_qpn peer local
-check_layout "$module" ecn_queue 336
-check_layout "$module" ecn_lane 224 next pass_end asked heard hear_end seen una sent
+check_layout "$module" ecn_flow 840 by_peer_qpn dev peer_qpn peer local
+check_layout "$module" ecn_lane 288 bytes next una read_run started
 check_layout "$module" ecn_counters 136 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish

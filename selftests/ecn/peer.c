@@ -212,6 +212,31 @@ int packet_build(uint8_t *ip, const struct connection *c, const struct packet *p
 	return len;
 }
 
+int packet_tag(uint8_t *ip, int len, uint32_t number, uint16_t behind)
+{
+	uint8_t *field = ip + (udp_offset(ip) == 20 ? 2 : 4);
+
+	put(field, 2, get(field, 2) + TAG_LEN);
+	ip[udp_offset(ip) + BITS] |= TAGGED | MODULE;
+	packet_seal(ip, len);
+	put(ip + len, TAG_LEN, (uint64_t)number << 32 | (uint32_t)behind << 16 | 0x100);
+	return len + TAG_LEN;
+}
+
+int report_build(uint8_t *ip, const struct connection *c, uint32_t next, uint32_t latest)
+{
+	struct packet report = { REPORT, ECT, MODULE, .extra = 20 };
+	int len;
+
+	put(report.rest, 4, next);
+	put(report.rest + 4, 4, latest);
+	put(report.rest + 8, 4, latest);
+	len = packet_build(ip, c, &report);
+	put(ip + udp_offset(ip) + QPN, 3, 0);
+	packet_seal(ip, len);
+	return len;
+}
+
 /* The link may be on its way out, so a failure is only a lost packet. */
 void wire_put(const struct path *path, const uint8_t *ip, int len)
 {
@@ -257,6 +282,7 @@ static bool is_to_peer(const uint8_t *udp, int width)
 bool peer_receive(struct arrival *arrival, int ms)
 {
 	uint8_t frame[ETH_HLEN + MAX_PACKET], *ip = frame + ETH_HLEN, *udp;
+	int surplus;
 	ssize_t len;
 	bool v6;
 
@@ -271,7 +297,13 @@ bool peer_receive(struct arrival *arrival, int ms)
 	} while (len < udp - ip + REST + ICRC_LEN || ip[v6 ? 6 : 9] != IPPROTO_UDP ||
 		 get(udp + UDP_PORT, 2) != PORT);
 
+	surplus = (int)(ip + len - udp - get(udp + UDP_LEN, 2));
+	if (udp[BITS] & TAGGED && surplus == TAG_LEN && len >= udp - ip + REST + ICRC_LEN + TAG_LEN)
+		len -= TAG_LEN;
 	*arrival = (struct arrival){
+		.bits = udp[BITS],
+		.surplus = surplus,
+		.number = surplus == TAG_LEN ? get(ip + len, 4) : get(udp + REST, 4),
 		.opcode = udp[OPCODE],
 		.tos = v6 ? get(ip, 2) >> 4 : ip[1],
 		.qpn = get(udp + QPN, 3),

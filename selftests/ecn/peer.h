@@ -19,8 +19,8 @@
 #define MAX_PACKET	1500
 
 enum { SEND_ONLY = 0x04, WRITE_ONLY = 0x0a, READ_REQUEST = 0x0c, ACK = 0x11, UD_SEND = 0x64 };
-enum { CNP = 0x81 };
-enum { ECT = 2, CE = 3, BECN = 0x40, FECN = 0x80 };
+enum { CNP = 0x81, REPORT = 0xc0, TAG_LEN = 8 };
+enum { ECT = 2, CE = 3, BECN = 0x40, FECN = 0x80, TAGGED = 2, MODULE = 1 };
 enum { IPV4, IPV6, VLAN, PATHS };
 
 struct path {
@@ -52,7 +52,10 @@ struct packet {
 /* A packet to the peer */
 struct arrival {
 	uint8_t opcode, tos;
+	uint8_t bits;
 	uint32_t qpn, psn;
+	uint32_t number;	/* in its tag, or the "next" of a report */
+	int surplus;		/* bytes after the UDP datagram */
 	bool sound;		/* its checksums are right, and it is from us to the peer */
 };
 
@@ -76,6 +79,10 @@ uint32_t get(const uint8_t *at, int bytes);
 int packet_build(uint8_t *ip, const struct connection *c, const struct packet *packet);
 /* Mends the IPv4 checksum and the ICRC. */
 void packet_seal(uint8_t *ip, int len);
+/* Adds a tag that asks for a report, and returns the new length. */
+int packet_tag(uint8_t *ip, int len, uint32_t number, uint16_t behind);
+/* A report that all before @next has arrived, and @latest */
+int report_build(uint8_t *ip, const struct connection *c, uint32_t next, uint32_t latest);
 void wire_put(const struct path *path, const uint8_t *ip, int len);
 void peer_send(struct connection *c, const struct packet *packet);
 void peer_read(struct connection *c, uint32_t bytes);

@@ -31,24 +31,37 @@ long_read_survives_loss() {
 	END
 	incast --senders 1 --op read --size 262144 --depth 1 --verify --retries 6 --warm 0 \
 		--duration 0.1 && tc -n sw qdisc del dev p1 ingress && holds "!dead && !corrupt" || return
-	# That kernel's rxe must be left to itself, as a NAK in a READ would end the QP.
-	[[ $(uname -r) != 6.1.* ]] || return 0
-	holds "mbps > 15" && (($(counter rxe1 rp_losses) > 1))
+	holds "mbps > 80"
+}
+
+# repairs OPERATION ADDRESS NETEM...: one QP keeps the link full.
+repairs() {
+	bed_link delay=1ms buffer=1024 && bed_use auto &&
+		tc -n sw qdisc replace dev p0 parent 1:1 netem limit 1000 "${@:3}" &&
+		incast --senders 1 --op "$1" --address "$2" --depth 4 --verify --retries 6 --warm 0.08 \
+			--duration 0.1 && holds "mbps > 75 && !dead && !corrupt"
+}
+
+names_a_short_timeout() {
+	bed_link delay=30ms buffer=1024 && bed_use auto &&
+		incast --senders 1 --size 4096 --depth 1 --timeout 12 --retries 6 --verify --warm 0 \
+			--duration 0.2 && holds "mbps > 0.5 && !dead && !corrupt" &&
+		gives 0 'timeout is under the round trip \(10.0.0.1\)' hwtell ecn status rxe1
 }
 
 # A QP's first data comes before its flow is known, and must not be taken as missing.
 reads_are_controlled_and_not_repeated() {
 	local i
 
-	controlled --op read || return
+	bed_link buffer=1024 && bed_use auto && controlled --op read || return
 	[[ -z ${HWTELL_SLOW-} ]] || return 0
 	for i in 1 2 3 4; do
 		(($(counter "rxe$i" rp_losses) == 0)) || return
 	done
+	bed_link
 }
 
 # The policer has tokens for one packet, which it drops. Byte 28 is the opcode, and 13 begins a READ.
-# The module is loaded afresh, or the QP could count as one of the last case's crowd.
 read_survives_losing_its_first_packet() {
 	bed_link && bed_use auto && tc -n sw -batch - <<-END || return
 		qdisc add dev p1 ingress
@@ -69,5 +82,8 @@ check "READ is controlled, and nothing is repeated" reads_are_controlled_and_not
 check_unless_slow "a VLAN is controlled" vlans
 check_unless_slow "a long READ survives losses" long_read_survives_loss
 check_unless_slow "a READ that loses its first packet keeps its speed" read_survives_losing_its_first_packet
+check_unless_slow "WRITE keeps its speed through 1% loss" repairs write 10.0. loss 1%
+check_unless_slow "SEND over IPv6 does through reordering" repairs send fd00 delay 300us reorder 1%
+check_unless_slow "status names a timeout under the round trip" names_a_short_timeout
 check "the module unloads" bed_use stock
 finish

@@ -8,7 +8,8 @@
 
 #include "wire_shim.h"
 
-#include "../../rxe_ecn_mod/wire.c"
+#include "../../rxe_ecn_mod/wire/roce.c"
+#include "../../rxe_ecn_mod/wire/tag.c"
 
 static bool has_ipv4_sum(const u8 *ip)
 {
@@ -68,6 +69,22 @@ static void mend(u8 *ip, size_t len, bool v6)
 	memcpy(ip + len - ICRC_LEN, &sum, ICRC_LEN);
 }
 
+/* Stock rxe cuts the tag off, and must find the ICRC right. */
+static void check_tag(u8 *ip, size_t len, bool v6)
+{
+	static struct roce_icrc_flip caches[2];
+	size_t counted = len - (v6 ? sizeof(struct ipv6hdr) : 0);
+	u8 *field = ip + (v6 ? 4 : 2);
+
+	field[0] = counted >> 8;
+	field[1] = counted;
+	mend(ip, len, v6);
+	roce_make_room_for_tag(ip, len, &caches[v6]);
+	assert(has_right_icrc(ip, (int)len) && (v6 || has_ipv4_sum(ip)));
+	assert((size_t)(field[0] << 8 | field[1]) == counted + sizeof(struct roce_tag));
+	assert(roce_has_surplus(ip, len + sizeof(struct roce_tag), sizeof(struct roce_tag)));
+}
+
 static void check_cnp(const u8 *fields)
 {
 	struct roce_cnp cnp;
@@ -104,6 +121,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 		check_verdict(ip, len);
 		check_changes(ip, len, v6);
 		check_nak(ip, len, v6);
+		check_tag(ip, len, v6);
 	}
 	free(ip);
 	return 0;

@@ -1,18 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What rxe_ecn_mod/wire.c takes from the kernel, for a little-endian user space. */
+/* What rxe_ecn_mod/wire/roce.c takes from the kernel, for a little-endian user space. */
 #ifndef ECN_WIRE_SHIM_H
 #define ECN_WIRE_SHIM_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 #include <linux/ip.h>
 #include <linux/ipv6.h>
 #include <linux/udp.h>
 
 #include "icrc.h"
-#include "sim_pure.h"
 
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+
+#define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
+#define min_t(type, a, b)	((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define __force
 #define cpu_to_be16		__builtin_bswap16
 #define be16_to_cpu		__builtin_bswap16

@@ -133,23 +133,34 @@ static bool run_case(const struct wire_case *test, int path)
 	return is(test->want) && (!got.n[CNPS] || got.cnp_tos == (48 << 2 | ECT));
 }
 
-/* Nobody acknowledges the SEND, so all but the first window of its 32 packets is held. */
+/* Nobody acknowledges the first SEND, so after a CNP its 32 packets fill the window. */
 static bool send_and_mark(int path)
 {
 	begin(path);
 	need(post(&c, IBV_WR_SEND, 32768));
 	settle();
+	peer_send(&c, &cnp);
+	settle();
+	need(post(&c, IBV_WR_SEND, 32768));
 	peer_send(&c, &mark);
 	settle();
 	return !got.n[UNSOUND] && got.n[ACKS] == 1;
+}
+
+static void forget_paths(void)
+{
+	change("{\"enabled\": false}");
+	change("{\"enabled\": true}");
 }
 
 static bool paces(int path)
 {
 	int64_t asked = figure("rp_acks_requested");
 
-	return send_and_mark(path) && got.data_tos == (CLASS | ECT) && got.n[DATA] < 16 &&
-	       got.n[CNPS] == 1 && figure("held") && figure("rp_acks_requested") > asked;
+	forget_paths();
+	return send_and_mark(path) && got.data_tos == (CLASS | ECT) && got.n[DATA] >= 32 &&
+	       got.n[DATA] < 48 && got.n[CNPS] == 1 && figure("held") &&
+	       figure("rp_acks_requested") > asked;
 }
 
 static bool forwards_untouched(int path)
@@ -215,9 +226,8 @@ static bool is_traced(const char *pattern)
 static bool traces(void)
 {
 	need(shell("echo 1 >" TRACING "/events/rxe_ecn/enable"));
+	forget_paths();
 	send_and_mark(IPV4);
-	peer_send(&c, &cnp);
-	settle();
 	return shell("echo 0 >" TRACING "/events/rxe_ecn/enable") &&
 	       is_traced("mark: .*peer=::ffff:10.0.17.1") && is_traced("cnp_sent") &&
 	       is_traced("cnp_received") && is_traced("rate: .*lane=requests .*window_milli=[1-9]");
@@ -228,6 +238,7 @@ static bool cnps_spare_the_commands(void)
 {
 	struct arrival packet;
 
+	forget_paths();
 	begin(IPV4);
 	need(post(&c, IBV_WR_SEND, 64));
 	settle();
@@ -342,7 +353,7 @@ int main(void)
 	c.qp = NULL;
 	ksft_test_result(figure_reaches("flows", 0, 0), "flows end with their QPs\n");
 	change("{\"enabled\": false}");
-	ksft_test_result(send_and_mark(IPV4) && IS([DATA] = 32, [ACKS] = 1) && got.data_tos == CLASS,
+	ksft_test_result(send_and_mark(IPV4) && IS([DATA] = 64, [ACKS] = 1) && got.data_tos == CLASS,
 			 "a disabled device is stock rxe\n");
 	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");
 	return peer_finish();

@@ -40,13 +40,13 @@ enum rxe_ecn_attribute {
 	RXE_ECN_A_UNIT,		/* string */
 
 	RXE_ECN_A_LOCAL,	/* 16 bytes: an IPv6 or IPv4-mapped address */
-	RXE_ECN_A_PEER,		/* the same; for a device, the peer that sends no CNPs */
+	RXE_ECN_A_PEER,		/* the same; for a device, the peer that its status is about */
 	RXE_ECN_A_QPN,		/* u32; absent until a packet from the peer names the QP */
 	RXE_ECN_A_PEER_QPN,	/* u32 */
 	RXE_ECN_A_OWNER,	/* string: a task's name, or a kernel module's */
 	RXE_ECN_A_PID,		/* u32; absent for the kernel, or outside the caller's namespace */
-	RXE_ECN_A_RATE,		/* u32: kb/s allowed; absent under a window */
-	RXE_ECN_A_WINDOW,	/* u32: thousandths of a packet; absent under a rate */
+	RXE_ECN_A_RATE,		/* u32: kb/s allowed; absent under a window, or with no limit */
+	RXE_ECN_A_WINDOW,	/* u32: the path's, in thousandths of a packet; absent likewise */
 	RXE_ECN_A_RTT,		/* u32: ns; absent until measured */
 	RXE_ECN_A_BYTES,	/* u64: sent, with IP headers */
 	RXE_ECN_A_MARKS,	/* u64: marked packets received */
@@ -63,6 +63,9 @@ enum rxe_ecn_status {
 	RXE_ECN_STATUS_WORKING,		/* marks or CNPs arrive */
 	RXE_ECN_STATUS_NO_MARKS,	/* packets are lost unmarked, though the peer answers marks */
 	RXE_ECN_STATUS_NO_CNPS,		/* packets are lost, and the peer ignores marks */
+	RXE_ECN_STATUS_STARVED,		/* yielding does not end the congestion */
+	RXE_ECN_STATUS_SHORT_TIMEOUT,	/* a QP's timeout is under the round trip */
+	RXE_ECN_STATUS_UNREACHABLE,	/* nothing comes back from the peer */
 };
 
 #endif

@@ -4,7 +4,7 @@
 #include <linux/netfilter.h>
 #include <linux/prandom.h>
 
-#include "../../../rxe_ecn_mod/wire.h"
+#include "../../../rxe_ecn_mod/wire/roce.h"
 
 static unsigned int spread;
 module_param(spread, uint, 0644);

@@ -2,7 +2,7 @@
 /* Loads only if the module's wire code agrees with an IPv4 frame that something else made. */
 #include <linux/module.h>
 
-#include "../../../rxe_ecn_mod/wire.c"
+#include "../../../rxe_ecn_mod/wire/roce.c"
 
 static char *frame = "";
 module_param(frame, charp, 0);

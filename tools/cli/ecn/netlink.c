@@ -49,6 +49,9 @@ static const char * const statuses[] = {
 	[RXE_ECN_STATUS_WORKING]	= "working",
 	[RXE_ECN_STATUS_NO_MARKS]	= "no_marks",
 	[RXE_ECN_STATUS_NO_CNPS]	= "no_cnps",
+	[RXE_ECN_STATUS_STARVED]	= "starved",
+	[RXE_ECN_STATUS_SHORT_TIMEOUT]	= "short_timeout",
+	[RXE_ECN_STATUS_UNREACHABLE]	= "unreachable",
 };
 
 static struct json_object *address_value(const struct in6_addr *address)

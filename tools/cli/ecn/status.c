@@ -15,6 +15,12 @@ static const struct verdict {
 	  "Packets are lost unmarked, though the peer answers marks. Turn ECN on in the switch, or look for a bad link." },
 	{ "no_cnps", "peer sends no CNPs",
 	  "Packets are lost, and marked ones get no answer. Load rxe_ecn_mod on the peer, or turn ECN on in its card." },
+	{ "starved", "starved",
+	  "Yielding does not end the congestion, so it competes. Look for a sender on that port that ignores marks." },
+	{ "short_timeout", "a QP's timeout is under the round trip",
+	  "rxe repeats packets that are on their way, and the QP may end. Raise the application's QP timeout." },
+	{ "unreachable", "peer unreachable",
+	  "Nothing comes back from it. Check the route, the firewall for UDP port 4791, and the peer's rxe device." },
 	{ "disabled", "disabled", "It behaves as stock rxe. Turn it on with `hwtell ecn enable`." },
 	{ "unknown", "unknown", "The module is newer than this command." },
 };

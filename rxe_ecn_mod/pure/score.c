@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds out which numbered packets arrived. */
+#include "score.h"
+
+#define MAX_REORDERING	3	/* a whole round trip */
+
+void ecn_score_init(struct ecn_score *score, u32 first)
+{
+	*score = (struct ecn_score){ .next = first };
+	INIT_LIST_HEAD(&score->by_number);
+	INIT_LIST_HEAD(&score->flying);
+	INIT_LIST_HEAD(&score->lost);
+}
+
+static void take_off(struct ecn_score *score, struct ecn_sent *sent, u64 now)
+{
+	score->sent_at = max(now, score->sent_at + 1);
+	score->flight += sent->weight;
+	sent->at = score->sent_at;
+	sent->lost = false;
+	list_add_tail(&sent->by_time, &score->flying);
+}
+
+static void land(struct ecn_score *score, struct ecn_sent *sent)
+{
+	score->flight -= sent->lost ? 0 : sent->weight;
+	list_del(&sent->by_time);
+}
+
+void ecn_score_send(struct ecn_score *score, struct ecn_sent *sent, u8 weight, u64 now)
+{
+	*sent = (struct ecn_sent){ .number = score->next++, .weight = weight };
+	list_add_tail(&sent->by_number, &score->by_number);
+	take_off(score, sent, now);
+}
+
+void ecn_score_repeat(struct ecn_score *score, struct ecn_sent *sent, u64 now)
+{
+	land(score, sent);
+	sent->attempt = sent->attempt % U8_MAX + 1;
+	take_off(score, sent, now);
+}
+
+static bool is_recent(const struct ecn_score *score, u32 number)
+{
+	return score->next - number <= 2 * ECN_SPAN;
+}
+
+/*
+ * Moves what has arrived to @arrived, by its by_number, and returns the weight.
+ * Returns -EINVAL for a report of packets that were never sent, or long ago.
+ */
+int ecn_score_take(struct ecn_score *score, const struct ecn_report *report, struct ecn_rtt *rtt,
+		   struct list_head *arrived, u64 now)
+{
+	struct ecn_sent *sent, *next;
+	bool reordered = false;
+	int weight = 0;
+
+	if (!is_recent(score, report->next) || !is_recent(score, report->top + 1))
+		return -EINVAL;
+	list_for_each_entry_safe(sent, next, &score->by_number, by_number) {
+		bool latest = sent->number == report->latest;
+		/* Of a repeated packet, only the report's latest says which attempt arrived. */
+		bool timed = latest && report->attempt == sent->attempt;
+
+		if (ecn_number_before(report->top, sent->number))
+			break;
+		if (!ecn_report_has(report, sent->number))
+			continue;
+		if (timed)
+			ecn_rtt_sample(rtt, now - sent->at - report->delay, now);
+		if (timed || !sent->attempt)
+			score->delivered_at = max(score->delivered_at, sent->at);
+		reordered |= latest && (!timed || sent->lost);
+		weight += sent->weight;
+		land(score, sent);
+		list_move(&sent->by_number, arrived);
+	}
+	score->reordering += reordered && score->reordering < MAX_REORDERING;
+	return weight;
+}
+
+/* Adds the weight of new losses that left after @since to @lost. Returns when to look again. */
+u64 ecn_score_find_losses(struct ecn_score *score, const struct ecn_rtt *rtt, u64 since, u32 *lost,
+			  u64 now)
+{
+	u64 wait = rtt->last + (score->reordering + 1ULL) * rtt->smooth / 4;
+	struct ecn_sent *sent, *next;
+
+	list_for_each_entry_safe(sent, next, &score->flying, by_time) {
+		if (sent->at >= score->delivered_at)
+			break;
+		if (sent->at + wait > now)
+			return sent->at + wait;
+		land(score, sent);
+		sent->lost = true;
+		*lost += sent->at > since ? sent->weight : 0;
+		/* An ACK needs no room in the window, so it must not wait behind what does. */
+		list_add_tail(&sent->by_time, sent->weight ? &score->lost : score->lost.next);
+	}
+	return U64_MAX;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The law "auto": how many packets a path may have in flight. See window.c. */
+#ifndef RXE_ECN_WINDOW_H
+#define RXE_ECN_WINDOW_H
+
+#include "rtt.h"
+
+#define ECN_PACKET	256U			/* one packet, in units of a window */
+#define ECN_MIN_WINDOW	(ECN_PACKET / 16)
+#define ECN_MAX_WINDOW	(ECN_PACKET * 8192)
+
+/* All zeros is a path that has met no congestion. */
+struct ecn_window {
+	u32 size;		/* in 1 / ECN_PACKET packets; 0 for no limit */
+	u32 alpha;		/* the share of packets that are marked, of ECN_PACKET */
+
+	/* This round. The caller counts them. */
+	u32 acked, marked, lost;
+	u32 peak;		/* most packets in flight, fading from round to round */
+	bool limited;		/* a packet waited for the window */
+
+	u8 calm;		/* rounds in a row without congestion */
+	u8 futile;		/* rounds in a row in which yielding did not help */
+	u8 competing;		/* rounds left */
+	u32 stake;		/* the window when the futile rounds began */
+	u32 stake_rtt;
+};
+
+void ecn_window_begin(struct ecn_window *w);
+bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt);
+u64 ecn_window_gap(const struct ecn_window *w, const struct ecn_rtt *rtt, u32 len);
+
+/* A lost packet keeps its place until the round ends, so that a storm of loss dies at once. */
+static inline bool ecn_window_is_open(const struct ecn_window *w, u32 flight)
+{
+	return !w->size || !flight || (u64)(flight + w->lost) * ECN_PACKET < w->size;
+}
+
+static inline u32 ecn_window_milli(const struct ecn_window *w)
+{
+	return w->size * 1000 / ECN_PACKET;
+}
+
+#endif
