@@ -6,7 +6,8 @@ SONAME := libhwtell.so.0
 
 CFLAGS ?= -O2 -g
 override CPPFLAGS += -D_GNU_SOURCE -DHWTELL_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
-override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+# C23, by the name that GCC 16 shares with GCC 12, which builds the packages for Debian 12.
+override CFLAGS += -std=gnu2x -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
 
 lib-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/*.c))
 cli-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/cli/*.c tools/cli/*/*.c))
