@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The rows of bench/ecn/random and bench/ecn/paths. Needs median.awk and rows.awk.
+# The rows of bench/ecn/random, paths and neighbours. Needs median.awk and rows.awk.
 
 # Time that stock wins by taking more than its share from a neighbour does not count.
 function slowdown(name,  stock, fair) {
@@ -43,10 +43,20 @@ function goodput_row(prefix,  name, megabits) {
 	megabits = 160 * 65536 * 8e-6
 	row(prefix ".goodput", "Mb/s", megabits / median(name, "auto", "seconds"),
 	    megabits / median(name, "stock", "seconds"), STOCK ", " name, "higher", "2x,>=90")
+	if (median(prefix, "siw", "mbps") != "-")
+		row(prefix ".goodput.vs_siw", "Mb/s", megabits / median(name, "auto", "seconds"),
+		    median(prefix, "siw", "mbps"), "siw", "higher", "-")
+}
+
+# One TCP flow beside four of ours has a fifth of the port as its fair share.
+function bystander_row(name,  stock) {
+	stock = median(name, "stock", "neighbours_mbps")
+	row(name ".goodput", "Mb/s", median(name, "auto", "neighbours_mbps"), stock < 19 ? stock : 19,
+	    "beside stock rxe, or its fair share if less", "higher", "0.5x")
 }
 
 $1 ~ /^random\./ { drawn[$1] }
-$1 ~ /^(first_message|loss1|reorder1)\./ { paths[$1] }
+$1 ~ /^(first_message|loss1|reorder1|deaf_neighbour)\./ { paths[$1] }
 
 END {
 	name = worst_case("first_message")
@@ -54,5 +64,12 @@ END {
 	    1000 * median(name, "stock", "seconds"), STOCK ", " name, "lower", "0.97x")
 	goodput_row("loss1")
 	goodput_row("reorder1")
+	name = worst_case("deaf_neighbour")
+	megabits = 64 * 65536 * 8e-6
+	row("deaf_neighbour.goodput", "Mb/s", megabits / median(name, "auto", "seconds"),
+	    megabits / median(name, "stock", "seconds"), STOCK ", " name, "higher", "0.5x")
+	bystander_row("bystander.cubic")
+	bystander_row("bystander.dctcp")
+	bystander_row("bystander.no_marks")
 	random_rows()
 }

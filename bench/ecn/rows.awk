@@ -15,6 +15,18 @@ function share(name, peer_name,  group) {
 	row(name ".goodput", "Mb/s", median(name, "auto", "mbps") - group, group, peer_name, "higher", "-")
 }
 
+# With no bottleneck the CPU is never idle, and under icount its time is its instructions.
+function overhead(label, name, target,  percent) {
+	percent = 100 * (median(name, "stock", "mbps") / median(name, "auto", "mbps") - 1)
+	row(label ".overhead_pct", "%", sprintf("%.2f", percent), 0, STOCK, "lower", target)
+}
+
+function sweep_row(name,  want, gain) {
+	want = median(name, "auto", "want")
+	gain = name == "sweep.bare_write16" ? "3x" : "0.97x"
+	versus(name, "goodput", "mbps", "Mb/s", "higher", want ? gain ",>=" want : gain)
+}
+
 $1 ~ /^sweep\./ {
 	if (!swept[$1]++)
 		cells[++cell_count] = $1
@@ -33,11 +45,15 @@ END {
 	    median("write16", "stock", "mbps"), STOCK, "higher", "-")
 	row("write16.goodput.vs_dctcp", "Mb/s", median("write16", "auto", "mbps"),
 	    median("write16", "dctcp", "mbps"), "TCP with DCTCP", "higher", "-")
+	row("write16.goodput.vs_siw", "Mb/s", median("write16", "auto", "mbps"),
+	    median("write16", "siw", "mbps"), "siw", "higher", "-")
+	row("write16.jain.vs_siw", "index", median("write16", "auto", "jain"),
+	    median("write16", "siw", "jain"), "siw", "higher", "-")
 	versus("read16", "goodput", "mbps", "Mb/s", "higher", "3x")
 	versus("read16", "jain", "jain", "index", "higher", ">=0.97")
 	versus("write64", "goodput", "mbps", "Mb/s", "higher", ">=85")
 	versus("no_marks", "goodput", "mbps", "Mb/s", "higher", "2.5x")
-	versus("no_marks", "jain", "jain", "index", "higher", "-")
+	versus("no_marks", "jain", "jain", "index", "higher", ">=0.95")
 	versus("lossy", "goodput", "mbps", "Mb/s", "higher", "0.97x")
 	row("nvme.goodput", "Mb/s", median("nvme_4k", "auto", "mbps"),
 	    median("nvme_4k", "stock", "mbps"), "stock rxe", "higher", "2x")
@@ -46,9 +62,8 @@ END {
 
 	row("nvme.slowest", "Mb/s", least("nvme_128k", "auto", "mbps"),
 	    least("nvme_128k", "stock", "mbps"), "stock rxe", "higher", "2x")
-	# With no bottleneck the CPU is never idle, and under icount its time is its instructions.
-	overhead = 100 * (median("idle", "stock", "mbps") / median("idle", "auto", "mbps") - 1)
-	row("idle.overhead_pct", "%", sprintf("%.2f", overhead), 0, STOCK, "lower", "<=2")
+	overhead("idle", "idle", "<=2")
+	overhead("controlled", "controlled_cost", "<=10")
 
 	share("share_tcp", "4 DCTCP flows beside 4 of ours")
 	share("share_dcqcn", "4 dcqcn flows beside 4 of ours")
@@ -56,7 +71,7 @@ END {
 	    "none: 4 senders, a CNP in 4 ms at most", "higher", "-")
 
 	for (i = 1; i <= cell_count; i++)
-		versus(cells[i], "goodput", "mbps", "Mb/s", "higher", "0.97x")
+		sweep_row(cells[i])
 	if (cell_count)
 		row("sweep.dead_qps", "QPs", dead + 0, "-", "none: all our runs, at retry_cnt 6", "lower", "<=0")
 }

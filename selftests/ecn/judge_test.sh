@@ -12,7 +12,7 @@ draws_every_kind() {
 	about=$(for seed in {1..60}; do scenario "$seed" | grep ^about; done)
 	for word in red step none loss= burst-loss reordering two-bottlenecks {outage,rate,route}-event \
 		write read send mixed atomic uc onoff reply barrier both-ways late-joiners \
-		{ect,plain,cubic,dctcp}-neighbour peer-{bare,loads,unloads}; do
+		{ect,plain,cubic,dctcp}-neighbour peer-{bare,loads,unloads,reloads}; do
 		[[ $about == *"$word"* ]] || ! echo "no scenario has $word" || return
 	done
 	[[ $(scenario 7) == "$(scenario 7)" && $(scenario 7) != "$(scenario 8)" ]]

@@ -143,12 +143,18 @@ function draw_neighbours(  kind, count, i) {
 }
 
 # One guest has one module, so a host that lacks it is one whose device is disabled.
-function draw_peer(  peer) {
+function draw_peer(  peer, at) {
 	peer = pick("module module module module module module module bare loads unloads")
 	if (peer ~ /bare|loads/ && peer != "unloads")
 		print "bare 0"
+	at = seconds * random() / 2
 	if (peer ~ /loads/)
-		print "event", seconds * random() / 2, peer == "loads" ? "enable" : "disable", "rxe0"
+		print "event", at, peer == "loads" ? "enable" : "disable", "rxe0"
+	# It comes back knowing nothing, as after a reboot that the QPs had survived.
+	if (peer == "unloads" && chance(50)) {
+		print "event", at + spread(0.001, 0.05), "enable rxe0"
+		peer = "reloads"
+	}
 	if (peer != "module")
 		note("peer-" peer)
 }

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+$(O)/bench/ecn/iwarp: private LDLIBS += -lrdmacm -libverbs
