@@ -88,9 +88,10 @@ void ecn_transmit_again(struct ecn_path *path, struct ecn_sent *sent, u64 now)
 /* Is an answer needed now, to clock a window that @lanes share? */
 static bool needs_answer(const struct ecn_path *path, u32 unasked, u32 lanes)
 {
-	u32 quarter = path->window.size ? path->window.size / (4 * ECN_PACKET * lanes) : MAX_UNASKED;
+	u32 parts = path->held ? 4 : 2;
+	u32 part = path->window.size ? path->window.size / (parts * ECN_PACKET * lanes) : MAX_UNASKED;
 
-	return unasked + 1 >= min_t(u32, quarter, MAX_UNASKED) ||
+	return unasked + 1 >= min_t(u32, part, MAX_UNASKED) ||
 	       !ecn_window_is_open(&path->window, ecn_path_flight(path) + 1);
 }
 

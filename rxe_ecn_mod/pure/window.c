@@ -4,7 +4,7 @@
  * starts from what is in flight. Once a round trip, the first rule that fits applies:
  *
  *   over 1/8 was lost          w = 3/4 of what got through
- *   competing                  w = 3/2 w, up to the stake
+ *   competing                  w = 2 w, up to the stake
  *   a third swamped round      w = w / 3, down to one packet
  *   marks                      w = w (1 - alpha / 2)            as DCTCP, RFC 8257
  *   loss                       w = min(pipe, w - 2 lost), and at least 5/8 w
@@ -32,13 +32,16 @@
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
 #define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
 #define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
+#define IDLE_PACKETS	32U	/* a window that holds nothing back need not cost a report a packet */
+#define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so count in the next round */
 #define FULL_LEN	1024U	/* bytes: Ethernet's RoCE MTU */
 
+/* Cuts start from here, or a window far over the flight would take many to bite. */
 static u32 in_use(const struct ecn_window *w)
 {
-	u32 peak = clamp(w->peak, 1U, ECN_MAX_WINDOW / ECN_PACKET) * ECN_PACKET;
+	u32 peak = clamp(w->peak, w->limited ? 1 : IDLE_PACKETS, ECN_MAX_WINDOW / ECN_PACKET);
 
-	return min_not_zero(w->size, peak);
+	return min_not_zero(w->size, peak * ECN_PACKET);
 }
 
 /* The path has met congestion. */
@@ -61,14 +64,18 @@ static void judge_yielding(struct ecn_window *w, bool swamped, u32 size, u32 rtt
 	if (w->competing) {
 		w->competing = w->calm ? 0 : w->competing - 1;
 	} else if (!swamped) {
-		w->futile = 0;
+		w->futile = w->alpha > ECN_PACKET / 2 ? w->futile : 0;
 	} else if (!w->futile || rtt < w->stake_rtt - w->stake_rtt / 4) {
-		w->futile = 1;
-		w->stake = max(size, LEAST_STAKE);
+		w->stake = w->futile ? w->stake : max(size, LEAST_STAKE);
 		w->stake_rtt = rtt;
-	} else if (++w->futile > FUTILE_ROUNDS) {
-		w->futile = 0;
-		w->competing = COMPETE_ROUNDS;
+		w->futile = 1;
+	} else {
+		/* Under one packet, a round takes several round trips. */
+		w->futile += DIV_ROUND_UP(ECN_PACKET, size);
+		if (w->futile > FUTILE_ROUNDS) {
+			w->futile = 0;
+			w->competing = COMPETE_ROUNDS;
+		}
 	}
 }
 
@@ -77,6 +84,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 {
 	u32 all = max(w->acked + w->lost, 1U), size, pipe;
 	bool heavy = w->lost > all / 8 + 1, cut = w->lost;
+	bool swamped = heavy || w->marked >= all - all / 8;
 
 	if (w->marked || w->lost)
 		ecn_window_begin(w);
@@ -85,13 +93,14 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 	w->calm = w->lost || w->marked ? 0 : min(w->calm + 1, CALM_ROUNDS + 8);
 	w->alpha += part(ECN_PACKET, w->marked, all) / ALPHA_GAIN;
 	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);
-	judge_yielding(w, heavy || w->marked >= all - all / 8, size, rtt->last);
+	w->dropping = w->lost || (w->dropping && !w->marked);
+	judge_yielding(w, swamped, size, rtt->last);
 
 	if (heavy)
 		size = max(part(size, w->acked * 3ULL, all * 4ULL), size / DEEPEST_CUT);
 	else if (w->competing)
-		size = clamp(w->stake, w->size, w->size + w->size / 2);
-	else if (w->futile > 2 && w->marked && size > ECN_PACKET)
+		size = clamp(w->stake, w->size, 2 * w->size);
+	else if (w->futile > 2 && swamped && size > ECN_PACKET)
 		size = max(size / 3, ECN_PACKET);
 	else if (w->marked)
 		size -= part(size, w->alpha, 2 * ECN_PACKET);
@@ -107,7 +116,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 		w->size = clamp(size, w->competing ? LEAST_STAKE : ECN_MIN_WINDOW, ECN_MAX_WINDOW);
 
 	w->acked = 0;
-	w->marked = 0;
+	w->marked = min_t(u32, w->marked - min(w->marked, all), LATE_MARKS);
 	w->lost = 0;
 	w->peak -= w->peak / 8;
 	w->limited = false;
@@ -122,5 +131,7 @@ u64 ecn_window_gap(const struct ecn_window *w, const struct ecn_rtt *rtt, u32 le
 {
 	u64 size = w->size < SMALL_WINDOW ? w->size : w->size + w->size / 4;
 
+	if (w->size >= SMALL_WINDOW && !w->dropping)
+		return 0;
 	return size ? div64_u64((u64)rtt->last * ECN_PACKET * min(len, FULL_LEN), size * FULL_LEN) : 0;
 }

@@ -19,6 +19,7 @@ struct ecn_window {
 	u32 peak;		/* most packets in flight, fading from round to round */
 	bool limited;		/* a packet waited for the window */
 
+	bool dropping;		/* the last sign of congestion was a loss */
 	u8 calm;		/* rounds in a row without congestion */
 	u8 futile;		/* rounds in a row in which yielding did not help */
 	u8 competing;		/* rounds left */
