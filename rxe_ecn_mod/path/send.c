@@ -15,7 +15,7 @@
 #define HARMLESS	16			/* packets in flight that congest nothing if repeated */
 #define SMALL_LEN	256
 #define FIRST_PROBE_NS	(8 * NSEC_PER_MSEC)	/* before a round trip is known */
-#define MAX_BACKOFF	2			/* doublings: the end of an outage must be seen soon */
+#define MAX_BACKOFF_NS	(16 * NSEC_PER_MSEC)	/* the end of an outage must be seen before rxe would */
 #define SILENCE_NS	(1 * NSEC_PER_SEC)	/* after which the peer is taken for gone */
 #define SPAN_RESERVE	256			/* numbers that are left for ACKs */
 #define MAX_LAG		256			/* PSNs by which rxe can trail the last ACK */
@@ -50,12 +50,12 @@ static struct sk_buff *take(struct ecn_lane *lane)
 	return skb;
 }
 
+/* The lane keeps its place in line, or one that times out while it waits would never be served. */
 void ecn_lane_purge(struct ecn_lane *lane)
 {
 	ecn_count_add(lane->flow->port, held_stale, skb_queue_len(&lane->held));
 	while (!skb_queue_empty(&lane->held))
 		consume_skb(take(lane));
-	leave_line(lane);
 }
 
 void ecn_lane_land(struct ecn_lane *lane, u32 packets)
@@ -178,20 +178,23 @@ static void serve_next_lane(struct ecn_path *path, u64 now)
 	struct ecn_lane *lane = list_first_entry(&path->line, struct ecn_lane, turn);
 
 	list_move_tail(&lane->turn, &path->line);
-	ecn_transmit(lane, take(lane), now);
+	if (!skb_queue_empty(&lane->held))
+		ecn_transmit(lane, take(lane), now);
 	settle(lane, now);
 }
 
 static u64 answer_time(const struct ecn_path *path)
 {
-	return (path->rtt.smooth ? 2ULL * path->rtt.smooth : FIRST_PROBE_NS) + 3 * ECN_REPORT_DELAY_NS / 2;
+	return (path->rtt.smooth ? 3ULL * max(path->rtt.smooth, path->rtt.last) / 2 : FIRST_PROBE_NS) + 3 * ECN_REPORT_DELAY_NS / 2;
 }
 
 /* Silence cuts nothing. It brings one more packet, and the answer to that tells what was lost. */
 static u64 probe_due(const struct ecn_path *path)
 {
+	u64 wait = answer_time(path);
+
 	return max(path->sent_at, path->heard_at) +
-	       (answer_time(path) << min_t(u8, path->probes, MAX_BACKOFF));
+	       max(wait, min_t(u64, wait * (path->probes + 1), MAX_BACKOFF_NS));
 }
 
 /* When does the window let another packet go? However small it is, every QP must stay alive. */

@@ -8,7 +8,7 @@
  *   a third swamped round      w = w / 3, down to one packet
  *   marks                      w = w (1 - alpha / 2)            as DCTCP, RFC 8257
  *   loss                       w = min(pipe, w - 2 lost), and at least 5/8 w
- *   calm, and pipe >= w        w = w (1 + calm rounds / 8)      up to doubling
+ *   calm, and pipe >= w        w = w (1 + calm rounds / 4)      up to doubling
  *
  * pipe = w * 5/4 least RTT / RTT is the window that would keep no queue, so a loss
  * without one costs little. A window that is in use also grows by sqrt(w) / 7: small
@@ -17,9 +17,10 @@
  * A neighbour that ignores marks takes all that we yield, and the round trip stays
  * long. The path then ignores marks too, and takes back its stake, the window it had:
  *
- *   yielding --- FUTILE_ROUNDS swamped, and no shorter RTT ---> competing
+ *   yielding --- FUTILE_ROUNDS swamped, and the same RTT - ---> competing
  *       ^------------- COMPETE_ROUNDS, or a calm round -------------'
  */
+#include <linux/limits.h>
 #include <linux/math.h>
 #include <linux/math64.h>
 
@@ -27,9 +28,10 @@
 
 #define ALPHA_GAIN	4	/* DCTCP's 16 would take an incast through many full rounds */
 #define DEEPEST_CUT	8	/* one round's loss may be an accident */
-#define CALM_ROUNDS	2	/* which any flow may have by chance */
+#define CALM_ROUNDS	1	/* which any flow may have by chance */
 #define FUTILE_ROUNDS	10	/* our own kind have all left the queue by then */
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
+#define TELLING_WINDOW	(8 * ECN_PACKET)	/* would lose a packet if the buffer were overflowing */
 #define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
 #define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
 #define IDLE_PACKETS	32U	/* a window that holds nothing back need not cost a report a packet */
@@ -58,24 +60,39 @@ static u32 part(u32 size, u64 some, u64 all)
 	return div64_u64(size * min(some, all), all);
 }
 
+/* How much a swamped round says for a neighbour that does not yield */
+static u32 evidence(const struct ecn_window *w, u32 size)
+{
+	/* With room in the buffer, our own kind's cuts would show at once. */
+	if (size >= TELLING_WINDOW && !w->lost)
+		return FUTILE_ROUNDS / 3 + 1;
+	/* Under one packet, a round takes several round trips. */
+	return DIV_ROUND_UP(ECN_PACKET, size);
+}
+
 /* A round is swamped if nearly all was marked, or much was lost. */
 static void judge_yielding(struct ecn_window *w, bool swamped, u32 size, u32 rtt)
 {
 	if (w->competing) {
 		w->competing = w->calm ? 0 : w->competing - 1;
-	} else if (!swamped) {
-		w->futile = w->alpha > ECN_PACKET / 2 ? w->futile : 0;
-	} else if (!w->futile || rtt < w->stake_rtt - w->stake_rtt / 4) {
-		w->stake = w->futile ? w->stake : max(size, LEAST_STAKE);
-		w->stake_rtt = rtt;
-		w->futile = 1;
+		return;
+	}
+	if (!swamped) {
+		w->swamped = w->alpha > ECN_PACKET / 2 ? w->swamped : 0;
+		return;
+	}
+	if (!w->swamped)
+		w->stake = max(size, LEAST_STAKE);
+	if (!w->swamped || rtt < w->swamped_rtt - w->swamped_rtt / 4 || rtt > w->swamped_rtt + w->swamped_rtt / 4) {
+		w->futile = 0;
+		w->swamped_rtt = rtt;
 	} else {
-		/* Under one packet, a round takes several round trips. */
-		w->futile += DIV_ROUND_UP(ECN_PACKET, size);
-		if (w->futile > FUTILE_ROUNDS) {
-			w->futile = 0;
-			w->competing = COMPETE_ROUNDS;
-		}
+		w->futile += evidence(w, size);
+	}
+	w->swamped += w->swamped < U8_MAX;
+	if (w->futile > FUTILE_ROUNDS) {
+		w->swamped = 0;
+		w->competing = COMPETE_ROUNDS;
 	}
 }
 
@@ -90,7 +107,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 		ecn_window_begin(w);
 	size = in_use(w);
 	pipe = rtt->last ? part(size, rtt->least + rtt->least / 4ULL, rtt->last) : size;
-	w->calm = w->lost || w->marked ? 0 : min(w->calm + 1, CALM_ROUNDS + 8);
+	w->calm = w->lost || w->marked ? 0 : min(w->calm + 1, CALM_ROUNDS + 4);
 	w->alpha += part(ECN_PACKET, w->marked, all) / ALPHA_GAIN;
 	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);
 	w->dropping = w->lost || (w->dropping && !w->marked);
@@ -100,14 +117,14 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 		size = max(part(size, w->acked * 3ULL, all * 4ULL), size / DEEPEST_CUT);
 	else if (w->competing)
 		size = clamp(w->stake, w->size, 2 * w->size);
-	else if (w->futile > 2 && swamped && size > ECN_PACKET)
+	else if (w->swamped > 2 && swamped && size > ECN_PACKET)
 		size = max(size / 3, ECN_PACKET);
 	else if (w->marked)
 		size -= part(size, w->alpha, 2 * ECN_PACKET);
 	else if (w->lost)
 		size = max(min(pipe, size - min(size, 2 * w->lost * ECN_PACKET)), size * 5 / 8);
 	else if (w->limited && w->calm > CALM_ROUNDS && pipe >= size)
-		size = w->size + w->size / 8 * (w->calm - CALM_ROUNDS);
+		size = w->size + w->size / 4 * (w->calm - CALM_ROUNDS);
 	else
 		size = w->size;
 	if (w->limited)

@@ -21,10 +21,11 @@ struct ecn_window {
 
 	bool dropping;		/* the last sign of congestion was a loss */
 	u8 calm;		/* rounds in a row without congestion */
-	u8 futile;		/* rounds in a row in which yielding did not help */
+	u8 swamped;		/* rounds in a row with little else */
+	u8 futile;		/* evidence, from those, that yielding does not help */
 	u8 competing;		/* rounds left */
-	u32 stake;		/* the window when the futile rounds began */
-	u32 stake_rtt;
+	u32 stake;		/* the window when the swamped rounds began */
+	u32 swamped_rtt;	/* when futile was last 0 */
 };
 
 void ecn_window_begin(struct ecn_window *w);
