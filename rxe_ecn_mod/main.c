@@ -6,7 +6,9 @@
  *     -> path/                    paths and QPs
  *       -> pure/, rxe/, wire/     sequencing and laws; rxe's ways; packets
  *
- * and in path/: signal -> qp -> table, hear -> receive, send -> transmit, emit -> port.
+ * and in path/, from left to right:
+ *
+ *   signal, qp, table, hear, receive, send, rewind, queue, state, transmit, emit, port
  *
  * Locks nest in this order: RTNL, the ports' mutex, a port's mutex, a path's
  * receive_lock, the table's or a path's lock, a port's lock.

@@ -10,7 +10,7 @@
 /* A round in which the whole window was used, and the round trip was @tenths of the least */
 static u32 round_of(struct ecn_window *w, u32 marked_pct, u32 lost, u32 tenths)
 {
-	struct ecn_rtt rtt = { .last = BASE_RTT * tenths / 10, .least = BASE_RTT };
+	struct ecn_rtt rtt = { .last = BASE_RTT * tenths / 10, .least = BASE_RTT, .samples = 100 };
 	u32 packets = DIV_ROUND_UP(w->size, ECN_PACKET);
 
 	w->acked = packets - lost;
@@ -24,10 +24,7 @@ static u32 round_of(struct ecn_window *w, u32 marked_pct, u32 lost, u32 tenths)
 
 static struct ecn_window window_of(u32 packets)
 {
-	struct ecn_window w = { .peak = packets };
-
-	ecn_window_begin(&w);
-	return w;
+	return (struct ecn_window){ .size = packets * ECN_PACKET, .alpha = ECN_PACKET / 2 };
 }
 
 static void there_is_no_window_before_congestion(struct kunit *test)
@@ -38,9 +35,10 @@ static void there_is_no_window_before_congestion(struct kunit *test)
 	ecn_window_end_round(&w, &rtt);
 	KUNIT_EXPECT_TRUE(test, ecn_window_is_open(&w, 100000));
 	KUNIT_EXPECT_EQ(test, ecn_window_gap(&w, &rtt, 1024), 0);
-	w = window_of(300);
-	KUNIT_EXPECT_TRUE(test, ecn_window_is_open(&w, 299));
-	KUNIT_EXPECT_FALSE(test, ecn_window_is_open(&w, 300));
+	w.peak = 300;
+	ecn_window_begin(&w);
+	KUNIT_EXPECT_TRUE(test, ecn_window_is_open(&w, 599));
+	KUNIT_EXPECT_FALSE(test, ecn_window_is_open(&w, 600));
 }
 
 static void a_loss_cuts_deep_only_with_a_queue(struct kunit *test)
@@ -49,7 +47,10 @@ static void a_loss_cuts_deep_only_with_a_queue(struct kunit *test)
 
 	KUNIT_EXPECT_GE(test, round_of(&clear, 0, 1, 10), 98);
 	KUNIT_EXPECT_LE(test, round_of(&queued, 0, 1, 30), 64);
-	KUNIT_EXPECT_LE(test, round_of(&heavy, 0, 60, 10), 40);
+	KUNIT_EXPECT_LE(test, round_of(&heavy, 0, 60, 30), 40);
+	/* With no queue it takes a second such round. */
+	KUNIT_EXPECT_GE(test, round_of(&clear, 0, 60, 10), 70);
+	KUNIT_EXPECT_LE(test, round_of(&clear, 0, 50, 10), 30);
 }
 
 static void an_unused_window_does_not_grow(struct kunit *test)
@@ -71,6 +72,17 @@ static void an_empty_path_is_refilled_quickly(struct kunit *test)
 	for (int i = 0; i < 18; i++)
 		round_of(&w, 0, 0, 10);
 	KUNIT_EXPECT_GE(test, w.size, 1000 * ECN_PACKET);
+}
+
+static void swamped_rounds_go_under_one_packet(struct kunit *test)
+{
+	struct ecn_window w = window_of(128);
+
+	/* The round trip falls, as it does when all yield. */
+	for (u32 tenths = 4000; tenths > 20; tenths = tenths * 6 / 10)
+		round_of(&w, 100, 0, tenths);
+	KUNIT_EXPECT_LT(test, w.size, ECN_PACKET / 2);
+	KUNIT_EXPECT_EQ(test, w.competing, 0);
 }
 
 static void yielding_in_vain_ends(struct kunit *test)
@@ -161,6 +173,7 @@ static struct kunit_case window_cases[] = {
 	KUNIT_CASE(a_loss_cuts_deep_only_with_a_queue),
 	KUNIT_CASE(an_unused_window_does_not_grow),
 	KUNIT_CASE(an_empty_path_is_refilled_quickly),
+	KUNIT_CASE(swamped_rounds_go_under_one_packet),
 	KUNIT_CASE(yielding_in_vain_ends),
 	KUNIT_CASE(flows_fill_and_share_a_port),
 	KUNIT_CASE(the_window_stays_in_range),

@@ -3,7 +3,7 @@
 #include "../trace.h"
 #include "emit.h"
 #include "hear.h"
-#include "send.h"
+#include "queue.h"
 
 #define TEST_ANSWER_NS	(1 * NSEC_PER_SEC)
 

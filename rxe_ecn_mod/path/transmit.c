@@ -36,6 +36,23 @@ void ecn_free_copies(struct list_head *copies)
 	}
 }
 
+/* rxe makes the lane's packets again, so its copies are of no use. Only the oldest can go. */
+void ecn_cancel_copies(struct ecn_lane *lane)
+{
+	struct ecn_score *score = &lane->flow->path->score;
+	LIST_HEAD(cancelled);
+
+	while (ecn_score_first(score)) {
+		const struct roce_hdr *hdr = ecn_hdr(copy_of(ecn_score_first(score)));
+
+		if ((hdr->qpn & ROCE_LOW24) != lane->flow->peer_qpn ||
+		    roce_is_response(hdr->opcode) != ecn_lane_is_responses(lane))
+			break;
+		ecn_score_cancel_first(score, &cancelled);
+	}
+	ecn_free_copies(&cancelled);
+}
+
 /* Packets leave from whichever CPU hears the peer, and XPS would reorder them. */
 static void output(struct ecn_path *path, struct sk_buff *skb)
 {

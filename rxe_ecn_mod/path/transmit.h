@@ -39,6 +39,7 @@ static inline void ecn_lane_sync(struct ecn_lane *lane)
 
 void ecn_transmit(struct ecn_lane *lane, struct sk_buff *skb, u64 now);
 void ecn_transmit_again(struct ecn_path *path, struct ecn_sent *sent, u64 now);
+void ecn_cancel_copies(struct ecn_lane *lane);
 void ecn_free_copies(struct list_head *copies);
 void ecn_lane_update_rate(struct ecn_lane *lane, u32 sent, bool notified, u64 now);
 void ecn_lane_trace(struct ecn_lane *lane);

@@ -41,6 +41,15 @@ void ecn_score_repeat(struct ecn_score *score, struct ecn_sent *sent, u64 now)
 	take_off(score, sent, now);
 }
 
+/* The next packet's floor will tell the receiver not to wait for it. */
+void ecn_score_cancel_first(struct ecn_score *score, struct list_head *cancelled)
+{
+	struct ecn_sent *sent = list_first_entry(&score->by_number, struct ecn_sent, by_number);
+
+	land(score, sent);
+	list_move(&sent->by_number, cancelled);
+}
+
 static bool is_recent(const struct ecn_score *score, u32 number)
 {
 	return score->next - number <= 2 * ECN_SPAN;

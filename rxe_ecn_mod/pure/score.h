@@ -40,6 +40,7 @@ struct ecn_score {
 void ecn_score_init(struct ecn_score *score, u32 first);
 void ecn_score_send(struct ecn_score *score, struct ecn_sent *sent, u8 weight, u64 now);
 void ecn_score_repeat(struct ecn_score *score, struct ecn_sent *sent, u64 now);
+void ecn_score_cancel_first(struct ecn_score *score, struct list_head *cancelled);
 int ecn_score_take(struct ecn_score *score, const struct ecn_report *report, struct ecn_rtt *rtt,
 		   struct list_head *arrived, u64 now);
 u64 ecn_score_find_losses(struct ecn_score *score, const struct ecn_rtt *rtt, u64 since, u32 *lost,

@@ -1,24 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The law "auto". A path has no window until it meets a mark or a loss, and then
- * starts from what is in flight. Once a round trip, the first rule that fits applies:
+ * The law "auto". A path has no window until it meets a mark or a loss. From then on it
+ * judges each round trip by three signs:
  *
- *   over 1/8 was lost          w = 3/4 of what got through
- *   competing                  w = 2 w, up to the stake
- *   a third swamped round      w = w / 3, down to one packet
- *   marks                      w = w (1 - alpha / 2)            as DCTCP, RFC 8257
- *   loss                       w = min(pipe, w - 2 lost), and at least 5/8 w
- *   calm, and pipe >= w        w = w (1 + calm rounds / 4)      up to doubling
+ *   pipe = 5/4 w * least RTT / RTT    the window that would keep no queue; "queued" is pipe < w
+ *   heavy                             over 1/8 of the packets were lost
+ *   swamped                           heavy, or 7/8 were marked
  *
- * pipe = w * 5/4 least RTT / RTT is the window that would keep no queue, so a loss
- * without one costs little. A window that is in use also grows by sqrt(w) / 7: small
- * ones gain more in proportion, and that evens out the shares.
+ * and the first rule that fits applies:
+ *
+ *   heavy, with no other sign     w = 3/4 w                        the link may be at fault
+ *   heavy                         w = 3/4 of what got through
+ *   competing                     w = 2 w, up to the stake
+ *   swamped for three rounds      w = w / 3
+ *   marked                        w = w (1 - alpha / 2)            as DCTCP, RFC 8257
+ *   lost, and queued              w = max(pipe, 5/8 w)
+ *   lost                          w = w - 2 lost, and at least 5/8 w
+ *   calm, and not queued          w = w (1 + calm rounds / 4)      up to doubling
+ *
+ * A window that is in use also grows by sqrt(w) / 7. Small ones gain more in
+ * proportion, and that evens out the shares.
  *
  * A neighbour that ignores marks takes all that we yield, and the round trip stays
  * long. The path then ignores marks too, and takes back its stake, the window it had:
  *
- *   yielding --- FUTILE_ROUNDS swamped, and the same RTT - ---> competing
- *       ^------------- COMPETE_ROUNDS, or a calm round -------------'
+ *   yielding --- swamped rounds, and no shorter RTT ---> competing
+ *       ^---------- COMPETE_ROUNDS, or a calm round ---------'
  */
 #include <linux/limits.h>
 #include <linux/math.h>
@@ -27,23 +34,38 @@
 #include "window.h"
 
 #define ALPHA_GAIN	4	/* DCTCP's 16 would take an incast through many full rounds */
-#define DEEPEST_CUT	8	/* one round's loss may be an accident */
+#define DEEPEST_CUT	8	/* a round can be too short to show what gets through */
+#define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so in the next round */
+#define KNOWN_RTT	4	/* samples; with fewer, even the least may be of a full buffer */
+#define STRAIN		16	/* rounds for which heavy loss is remembered */
 #define CALM_ROUNDS	1	/* which any flow may have by chance */
-#define FUTILE_ROUNDS	10	/* our own kind have all left the queue by then */
+#define STALE_ROUNDS	32	/* calm ones, after which a queue may be only a longer route */
+#define FUTILE_TRIPS	64	/* our own kind have all left the queue by then, timeouts and all */
+#define ROOMY_WEIGHT	14	/* or in five, if nothing was lost */
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
-#define TELLING_WINDOW	(8 * ECN_PACKET)	/* would lose a packet if the buffer were overflowing */
-#define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
-#define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
-#define IDLE_PACKETS	32U	/* a window that holds nothing back need not cost a report a packet */
-#define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so count in the next round */
 #define FULL_LEN	1024U	/* bytes: Ethernet's RoCE MTU */
 
-/* Cuts start from here, or a window far over the flight would take many to bite. */
-static u32 in_use(const struct ecn_window *w)
-{
-	u32 peak = clamp(w->peak, w->limited ? 1 : IDLE_PACKETS, ECN_MAX_WINDOW / ECN_PACKET);
+#define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
+#define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
+#define WIDE_WINDOW	(32 * ECN_PACKET)	/* costs few reports, and meets a link's own losses often */
 
-	return min_not_zero(w->size, peak * ECN_PACKET);
+struct signs {
+	u32 all;		/* packets */
+	u32 size;		/* the window that a cut starts from */
+	bool queued, heavy, swamped;
+};
+
+static u32 part(u32 size, u64 some, u64 all)
+{
+	return div64_u64(size * min(some, all), all);
+}
+
+/* A window far over the flight would take many cuts to bite. Mild signs leave room for bursts. */
+static u32 in_use(const struct ecn_window *w, bool mild)
+{
+	u32 peak = min(w->peak << mild, ECN_MAX_WINDOW / ECN_PACKET) * ECN_PACKET;
+
+	return min_not_zero(w->size, max(peak, w->limited ? ECN_PACKET : WIDE_WINDOW));
 }
 
 /* The path has met congestion. */
@@ -51,93 +73,129 @@ void ecn_window_begin(struct ecn_window *w)
 {
 	if (w->size)
 		return;
-	w->size = in_use(w);
+	w->size = in_use(w, true);
 	w->alpha = ECN_PACKET / 2;
 }
 
-static u32 part(u32 size, u64 some, u64 all)
+/*
+ * A path that began behind a full buffer has never seen its true least RTT.
+ * Heavy loss that comes again tells of the queue instead.
+ */
+static u32 pipe(const struct ecn_window *w, u32 size, const struct ecn_rtt *rtt)
 {
-	return div64_u64(size * min(some, all), all);
+	if (w->strain > STRAIN)
+		return 0;
+	return rtt->last ? part(size, rtt->least + rtt->least / 4ULL, rtt->last) : size;
 }
 
-/* How much a swamped round says for a neighbour that does not yield */
+static struct signs read_signs(const struct ecn_window *w, const struct ecn_rtt *rtt)
+{
+	struct signs s = { .all = max(w->acked + w->lost, 1U) };
+
+	s.queued = pipe(w, ECN_PACKET, rtt) < ECN_PACKET;
+	s.heavy = w->lost > s.all / 8 + 1;
+	s.swamped = s.heavy || w->marked >= s.all - s.all / 8;
+	s.size = in_use(w, !s.swamped && !s.queued);
+	return s;
+}
+
+/*
+ * How much a swamped round says for a neighbour that does not yield, in round trips.
+ * While a buffer overflows, our own kind's cuts may not show. With room in it they do.
+ */
 static u32 evidence(const struct ecn_window *w, u32 size)
 {
-	/* With room in the buffer, our own kind's cuts would show at once. */
-	if (size >= TELLING_WINDOW && !w->lost)
-		return FUTILE_ROUNDS / 3 + 1;
-	/* Under one packet, a round takes several round trips. */
-	return DIV_ROUND_UP(ECN_PACKET, size);
+	if (!w->strain && size >= LEAST_STAKE)
+		return ROOMY_WEIGHT;
+	/* Under one packet a round takes several, but it is still one sample. */
+	return min(DIV_ROUND_UP(ECN_PACKET, size), ROOMY_WEIGHT / 2U);
 }
 
-/* A round is swamped if nearly all was marked, or much was lost. */
-static void judge_yielding(struct ecn_window *w, bool swamped, u32 size, u32 rtt)
+static void judge_yielding(struct ecn_window *w, const struct signs *s, u32 rtt)
 {
+	/* It is marks that a competing path ignores, and not loss. */
+	if (w->lost && !w->calm)
+		w->stake = max(w->stake - w->stake / (s->heavy ? 2 : 8), LEAST_STAKE);
 	if (w->competing) {
 		w->competing = w->calm ? 0 : w->competing - 1;
 		return;
 	}
-	if (!swamped) {
+	if (!s->swamped) {
 		w->swamped = w->alpha > ECN_PACKET / 2 ? w->swamped : 0;
+		w->futile /= 2;
 		return;
 	}
-	if (!w->swamped)
-		w->stake = max(size, LEAST_STAKE);
-	if (!w->swamped || rtt < w->swamped_rtt - w->swamped_rtt / 4 || rtt > w->swamped_rtt + w->swamped_rtt / 4) {
+	if (!w->swamped) {
+		w->stake = max(s->size, LEAST_STAKE);
 		w->futile = 0;
 		w->swamped_rtt = rtt;
+	} else if (rtt < w->swamped_rtt - w->swamped_rtt / 4) {
+		w->futile /= 2;
+		w->swamped_rtt = rtt;
+	} else if (rtt > w->swamped_rtt + w->swamped_rtt / 4) {
+		w->swamped_rtt = rtt;
 	} else {
-		w->futile += evidence(w, size);
+		w->futile += evidence(w, s->size);
 	}
 	w->swamped += w->swamped < U8_MAX;
-	if (w->futile > FUTILE_ROUNDS) {
+	if (w->futile > FUTILE_TRIPS) {
 		w->swamped = 0;
 		w->competing = COMPETE_ROUNDS;
 	}
 }
 
+static u32 next_size(const struct ecn_window *w, const struct signs *s, const struct ecn_rtt *rtt)
+{
+	u32 size = s->size;
+
+	if (s->heavy && !s->queued && !w->marked && w->swamped == 1 && rtt->samples > KNOWN_RTT)
+		return size * 3 / 4;
+	if (s->heavy)
+		return max(part(size, w->acked * 3ULL, s->all * 4ULL), size / DEEPEST_CUT);
+	if (w->competing)
+		return w->lost ? min(w->size, w->stake) : clamp(w->stake, w->size, 2 * w->size);
+	if (s->swamped && w->swamped > 2 && size > 3 * ECN_PACKET)
+		return size / 3;
+	/* A few marks that a burst drew must not cost what alpha remembers of a standing queue. */
+	if (w->marked)
+		return size - part(size, min(w->alpha, 2 * part(ECN_PACKET, w->marked, s->all)), 2 * ECN_PACKET);
+	if (w->lost && !w->calm)
+		return max(min(pipe(w, size, rtt), size - min(size, 2 * w->lost * ECN_PACKET)), size * 5 / 8);
+	if (w->limited && w->calm > CALM_ROUNDS && !s->queued)
+		return w->size + w->size / 4 * min(w->calm - CALM_ROUNDS, 4);
+	return w->size + (w->limited && w->calm == STALE_ROUNDS ? w->size / 8 : 0);
+}
+
 /* Returns whether loss cut the window. */
 bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 {
-	u32 all = max(w->acked + w->lost, 1U), size, pipe;
-	bool heavy = w->lost > all / 8 + 1, cut = w->lost;
-	bool swamped = heavy || w->marked >= all - all / 8;
+	struct signs s;
+	bool excused;
+	u32 size;
 
 	if (w->marked || w->lost)
 		ecn_window_begin(w);
-	size = in_use(w);
-	pipe = rtt->last ? part(size, rtt->least + rtt->least / 4ULL, rtt->last) : size;
-	w->calm = w->lost || w->marked ? 0 : min(w->calm + 1, CALM_ROUNDS + 4);
-	w->alpha += part(ECN_PACKET, w->marked, all) / ALPHA_GAIN;
-	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);
+	s = read_signs(w, rtt);
+	excused = !w->lost || (!s.queued && w->lost <= s.all / (WIDE_WINDOW / ECN_PACKET));
+	w->calm = excused && !w->marked ? min(w->calm + 1, STALE_ROUNDS) : 0;
+	w->strain = s.heavy ? min(w->strain + STRAIN, 4 * STRAIN) : w->strain - (w->strain && !s.swamped);
 	w->dropping = w->lost || (w->dropping && !w->marked);
-	judge_yielding(w, swamped, size, rtt->last);
+	w->alpha += part(ECN_PACKET, w->marked, s.all) / ALPHA_GAIN;
+	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);
+	judge_yielding(w, &s, rtt->last);
 
-	if (heavy)
-		size = max(part(size, w->acked * 3ULL, all * 4ULL), size / DEEPEST_CUT);
-	else if (w->competing)
-		size = clamp(w->stake, w->size, 2 * w->size);
-	else if (w->swamped > 2 && swamped && size > ECN_PACKET)
-		size = max(size / 3, ECN_PACKET);
-	else if (w->marked)
-		size -= part(size, w->alpha, 2 * ECN_PACKET);
-	else if (w->lost)
-		size = max(min(pipe, size - min(size, 2 * w->lost * ECN_PACKET)), size * 5 / 8);
-	else if (w->limited && w->calm > CALM_ROUNDS && pipe >= size)
-		size = w->size + w->size / 4 * (w->calm - CALM_ROUNDS);
-	else
-		size = w->size;
+	size = next_size(w, &s, rtt);
 	if (w->limited)
 		size += int_sqrt(size * ECN_PACKET) / 7;
 	if (w->size)
 		w->size = clamp(size, w->competing ? LEAST_STAKE : ECN_MIN_WINDOW, ECN_MAX_WINDOW);
 
 	w->acked = 0;
-	w->marked = min_t(u32, w->marked - min(w->marked, all), LATE_MARKS);
+	w->marked = min_t(u32, w->marked - min(w->marked, s.all), LATE_MARKS);
 	w->lost = 0;
 	w->peak -= w->peak / 8;
 	w->limited = false;
-	return cut;
+	return !excused;
 }
 
 /*
@@ -148,7 +206,7 @@ u64 ecn_window_gap(const struct ecn_window *w, const struct ecn_rtt *rtt, u32 le
 {
 	u64 size = w->size < SMALL_WINDOW ? w->size : w->size + w->size / 4;
 
-	if (w->size >= SMALL_WINDOW && !w->dropping)
+	if (!size || (w->size >= SMALL_WINDOW && !w->dropping))
 		return 0;
-	return size ? div64_u64((u64)rtt->last * ECN_PACKET * min(len, FULL_LEN), size * FULL_LEN) : 0;
+	return div64_u64((u64)rtt->last * ECN_PACKET * min(len, FULL_LEN), size * FULL_LEN);
 }

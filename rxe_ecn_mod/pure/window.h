@@ -19,6 +19,7 @@ struct ecn_window {
 	u32 peak;		/* most packets in flight, fading from round to round */
 	bool limited;		/* a packet waited for the window */
 
+	u8 strain;		/* rises with heavy loss, and fades in rounds that are not swamped */
 	bool dropping;		/* the last sign of congestion was a loss */
 	u8 calm;		/* rounds in a row without congestion */
 	u8 swamped;		/* rounds in a row with little else */

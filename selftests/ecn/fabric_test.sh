@@ -41,6 +41,20 @@ resets_are_followed() {
 		holds "mbps > 60 && least > 3 && !dead && drops == 0"
 }
 
+# With one buffer, most SENDs are refused at first, while the path still repeats their packets.
+survives_rnr_and_loss() {
+	bed_use auto && bed_link delay=1ms loss=2 &&
+		incast --senders 1 --flows 3 --op send --size 8192 --depth 4 --receives 1 --verify --retries 6 \
+			--warm 0 --duration 0.3 && holds "least > 2 && !dead && !corrupt" &&
+		rdma statistic show link rxe1/1 | grep -E 'rcvd_rnr_err [1-9]'
+}
+
+competes_with_a_deaf_neighbour() {
+	bed_use auto && bed_link buffer=1024 && hwtell ecn disable rxe2 &&
+		incast --senders 2 --group 1 --class 2 --depth 4 --retries 6 --warm 0.6 --duration 0.2 &&
+		holds "mbps - group > 20 && !dead" && status_is starved
+}
+
 check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use stock'
 check_unless_slow "stock rxe overflows the buffer" collapses
 check "the module loads" bed_use auto
@@ -50,5 +64,7 @@ check_unless_slow "without marks, loss is the signal, and status says so" switch
 check_unless_slow "a peer without the module works, and status names it" peer_lacks_module
 check_unless_slow "windows under one packet kill no QP" slow_qps_live
 check_unless_slow "QPs that are reset and paired anew stay controlled" resets_are_followed
+check_unless_slow "every byte arrives through RNR and loss" survives_rnr_and_loss
+check_unless_slow "a neighbour that ignores marks gets no more than its like" competes_with_a_deaf_neighbour
 check "the module unloads" bed_use stock
 finish

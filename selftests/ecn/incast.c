@@ -24,6 +24,7 @@ static const struct argp_option options[] = {
 	{ "op", 'o', "OP", 0, "write, send, read or uc" },
 	{ "size", 's', "BYTES", 0, "of a message" },
 	{ "depth", 't', "N", 0, "messages that each QP keeps posted" },
+	{ "receives", 'b', "N", 0, "buffers posted for SENDs (default: twice the depth)" },
 	{ "timeout", 'u', "N", 0, "the QPs' timeout" },
 	{ "retries", 'r', "N", 0, "the QPs' retry_cnt; rxe takes 7 as for ever" },
 	{ "class", 'c', "N", 0, "the traffic class; 2 is ECT(0)" },
@@ -64,7 +65,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	int *const integers[] = {
 		['n'] = &opt.senders, ['q'] = &opt.flows, ['s'] = &opt.size, ['t'] = &opt.depth,
 		['u'] = &opt.timeout, ['r'] = &opt.retries, ['c'] = &opt.traffic_class,
-		['g'] = &opt.group, ['z'] = NULL,
+		['g'] = &opt.group, ['b'] = &opt.receives, ['z'] = NULL,
 	};
 	double *const times[] = {
 		['w'] = &opt.warm, ['d'] = &opt.duration, ['i'] = &opt.series, ['x'] = &opt.reset,
@@ -313,6 +314,8 @@ int main(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, NULL);
 	if (!opt.flows)
 		opt.flows = opt.senders;
+	if (!opt.receives)
+		opt.receives = 2 * opt.depth;
 	signal(SIGTERM, stop);
 	set_up();
 	cold = bottleneck();

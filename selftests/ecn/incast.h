@@ -24,7 +24,7 @@ struct options {
 	enum operation op;
 	int senders, flows;
 	int group;		/* the last so many senders are also reported apart */
-	int size, depth;
+	int size, depth, receives;
 	int timeout, retries, traffic_class;
 	double warm, duration;	/* seconds, as are the next two */
 	double series, reset;

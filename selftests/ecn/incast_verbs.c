@@ -164,7 +164,7 @@ void flow_connect(struct flow *flow, unsigned int psn)
 	end_connect(&flow->from, &flow->to, flow->first_psn);
 	end_connect(&flow->to, &flow->from, flow->first_psn);
 	if (op_of(flow) == OP_SEND || op_of(flow) == OP_UC)
-		for (int i = 0; i < 2 * opt.depth; i++)
+		for (int i = 0; i < opt.receives; i++)
 			post_receive(flow, i);
 }
 
@@ -217,7 +217,7 @@ void flow_complete(struct flow *flow, const struct ibv_wc *wc)
 		return;
 	}
 	if (wc->opcode & IBV_WC_RECV) {
-		post_receive(flow, flow->received++);
+		post_receive(flow, opt.receives + flow->received++);
 		return;
 	}
 	/* UC completes before it arrives. */

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows a lane's PSNs as rxe goes back and repeats. See rxe/retry.h. */
+#include "queue.h"
+#include "rewind.h"
+
+#define HARMLESS	16			/* packets in flight that congest nothing if repeated */
+#define MAX_LAG		256			/* PSNs by which rxe can trail the last ACK */
+
+static void note_timeout(struct ecn_lane *lane, u64 now)
+{
+	struct ecn_path *path = lane->flow->path;
+	bool guess = !path->rtt.smooth, in_doubt = guess && (path->in_doubt || !path->window.size);
+
+	/* A first sample may have spanned a timeout. */
+	if (path->rtt.samples > 1 && path->rtt.least > lane->retry.timeout)
+		ecn_port_witness(path->port, RXE_ECN_STATUS_SHORT_TIMEOUT, &path->key.peer);
+	if (in_doubt && path->flight <= HARMLESS && !path->clear && !lane->unacked)
+		return;
+	/* Unless an ACK is overdue, it was our own pacing or a long path that ran the timer out. */
+	if (lane->flight && now - lane->heard_at > ecn_path_answer_time(path)) {
+		ecn_lane_lose(lane, lane->flight, now);
+		path->in_doubt = in_doubt;
+	} else if (path->clear || (lane->unacked && !lane->numbered)) {
+		ecn_lane_lose(lane, 0, now);
+	}
+}
+
+/* Will what the lane has sent arrive, or did it, too late for rxe's timer to know? */
+static bool is_delivering(const struct ecn_lane *lane, u64 now)
+{
+	const struct ecn_path *path = lane->flow->path;
+
+	return ecn_score_awaits(&path->score, lane->awaited) ||
+	       (lane->retry.count <= RXE_USUAL_RETRIES / 2 && now - lane->sent_at < 3ULL * path->rtt.smooth);
+}
+
+/* rxe has gone back to @psn, so what is held is stale. Most of what left may be on its way. */
+static void rewind(struct ecn_lane *lane, u32 psn, u64 now)
+{
+	struct ecn_path *path = lane->flow->path;
+
+	rxe_retry_count(&lane->retry, psn);
+	if (lane->retry.count == 1)
+		lane->awaited = lane->last_number;
+	if (lane->retry.count >= RXE_USUAL_RETRIES && now - path->answered_at > lane->retry.patience &&
+	    !lane->unacked)
+		ecn_port_witness(path->port, RXE_ECN_STATUS_UNREACHABLE, &path->key.peer);
+	if (!lane->rewind_due)
+		note_timeout(lane, now);
+
+	lane->skipping = lane->numbered && !lane->rewind_due && !ecn_psn_after(lane->numbered_from, psn) &&
+			 is_delivering(lane, now);
+	lane->numbered = lane->skipping;
+	if (!lane->skipping)
+		ecn_cancel_copies(lane);
+	if (!lane->repeating || ecn_psn_after(lane->next, lane->repeat_end))
+		lane->repeat_end = lane->next;
+	/* After a NAK the peer takes nothing of what left before. */
+	lane->repeating = !lane->rewind_due;
+	if (ecn_psn_diff(lane->una, psn) > MAX_LAG) {
+		/* The QP was reset, or is repeating a long READ. */
+		WRITE_ONCE(lane->una, psn);
+		lane->repeating = false;
+	}
+	/* If the round trip is over the timeout, a doubtful sample is the only kind there is. */
+	if (path->rtt.smooth)
+		lane->timed_at = 0;
+	lane->rewind_due = false;
+	/* rxe heeds no second NAK until it has had an ACK, so the first repeat asks for one. */
+	lane->asked_at = 0;
+	ecn_lane_land(lane, lane->flight);
+	ecn_lane_purge(lane);
+	ecn_path_watch(path, now);
+}
+
+/* Follows the lane's PSNs. Returns false for a packet that the peer will get anyway. */
+bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
+{
+	u32 psn = roce_psn(hdr);
+
+	ecn_lane_sync(lane);
+	if (!lane->started)
+		WRITE_ONCE(lane->una, psn);
+	else if (ecn_psn_after(lane->next, psn))
+		rewind(lane, psn, now);
+	lane->started = true;
+	lane->unacked = !roce_is_rc_request(hdr->opcode);
+	WRITE_ONCE(lane->next, ecn_psn_add(psn, 1));
+	if (hdr->opcode == ROCE_READ_REQUEST)
+		ecn_reads_request(&lane->flow->reads, psn);
+	if (lane->read_run > ECN_EGRESS_PACKETS)
+		ecn_path_watch(lane->flow->path, now);
+	if (ecn_psn_diff(psn, lane->retry.psn) > MAX_LAG)
+		lane->retry.count = 0;
+
+	lane->skipping &= ecn_psn_after(lane->sent, psn);
+	return !lane->skipping;
+}
+
+/* Packets that no ACK has answered must not keep the window shut, nor rxe from going back. */
+void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now)
+{
+	u32 wait = rxe_retry_deadline(&lane->retry);
+	bool linked = READ_ONCE(lane->flow->qpn);
+
+	ecn_lane_sync(lane);
+	if (!lane->flight)
+		return;
+	if (now < lane->heard_at + wait) {
+		ecn_arm(&lane->timer, lane->heard_at + wait);
+		return;
+	}
+	/* Until the flow is linked, the QP's timeout is a guess. */
+	if (linked)
+		note_timeout(lane, now);
+	ecn_lane_land(lane, lane->flight);
+	if (linked && wait < RXE_FORGET_NS && skb_queue_len(&lane->held) >= RXE_BLOCKED) {
+		lane->rewind_due = true;
+		ecn_lane_purge(lane);
+	}
+}
