@@ -101,11 +101,12 @@ static struct signs read_signs(const struct ecn_window *w, const struct ecn_rtt 
 
 /*
  * How much a swamped round says for a neighbour that does not yield, in round trips.
- * While a buffer overflows, our own kind's cuts may not show. With room in it they do.
+ * While a buffer overflows, our own kind's cuts may not show. With room in it they do,
+ * and at the least window there is nothing left to try.
  */
 static u32 evidence(const struct ecn_window *w, u32 size)
 {
-	if (!w->strain && size >= LEAST_STAKE)
+	if ((!w->strain && size >= LEAST_STAKE) || size < 2 * ECN_MIN_WINDOW)
 		return ROOMY_WEIGHT;
 	/* Under one packet a round takes several, but it is still one sample. */
 	return min(DIV_ROUND_UP(ECN_PACKET, size), ROOMY_WEIGHT / 2U);
@@ -132,9 +133,10 @@ static void judge_yielding(struct ecn_window *w, const struct signs *s, u32 rtt)
 	} else if (rtt < w->swamped_rtt - w->swamped_rtt / 4) {
 		w->futile /= 2;
 		w->swamped_rtt = rtt;
-	} else if (rtt > w->swamped_rtt + w->swamped_rtt / 4) {
+	} else if (w->swamped <= 2 && rtt > w->swamped_rtt + w->swamped_rtt / 4) {
+		/* The queue was still building. */
 		w->swamped_rtt = rtt;
-	} else {
+	} else if (w->limited) {
 		w->futile += evidence(w, s->size);
 	}
 	w->swamped += w->swamped < U8_MAX;

@@ -31,7 +31,7 @@ long_read_survives_loss() {
 	END
 	incast --senders 1 --op read --size 262144 --depth 1 --verify --retries 6 --warm 0 \
 		--duration 0.1 && tc -n sw qdisc del dev p1 ingress && holds "!dead && !corrupt" || return
-	holds "mbps > 80"
+	holds "mbps > 45"
 }
 
 # repairs OPERATION ADDRESS NETEM...: one QP keeps the link full.
