@@ -39,6 +39,7 @@ static const struct {
 	COUNTER(np_cnp_failed),
 	COUNTER(rp_becn_handled),
 	COUNTER(rp_losses),
+	COUNTER(rp_packets_repeated),
 	COUNTER(rp_test_marks),
 	COUNTER(rp_acks_requested),
 	COUNTER(held_packets),

@@ -26,8 +26,9 @@ network interface. With none, the command is for every device of this network
 namespace. *set*, *enable* and *disable* need CAP_NET_ADMIN. A byte of a name
 that is not printable is shown as \\x_NN_, and _device_ may be in either form.
 
-*status* says "working", "no marks arrive", "peer sends no CNPs" or "disabled",
-and what to do about it.
+*status* says "working", "no marks arrive", "peer sends no CNPs", "starved",
+"a QP's timeout is under the round trip", "peer unreachable" or "disabled", and
+what to do about it.
 
 *top* shows each QP: its peer and owner, what it sends, the rate or window that
 its law allows, marks and CNPs received, losses, and the packets held.

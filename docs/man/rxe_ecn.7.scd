@@ -13,7 +13,7 @@ rxe_ecn - RoCEv2 congestion control for Soft-RoCE
 # DESCRIPTION
 
 rxe_ecn_mod sets ECT(0) on the RC and UC packets of each rxe device, answers
-congestion marks with CNPs, and paces each QP. The parameters give the law and
+congestion marks with CNPs, and paces the QPs to each peer. The parameters give the law and
 the state that each device starts with. Loading fails with ENODEV if rdma_rxe
 does not load, and with ENOMEM if a device cannot be given its state. The same
 for a device that is added later is logged, and leaves it as stock rxe.
@@ -32,7 +32,8 @@ Names below lack the prefixes RXE_ECN_CMD\_ and RXE_ECN_A\_.
 *FLOWS* (dump)
 	One message for each QP: DEVICE, LOCAL, PEER, PEER_QPN, HELD, BYTES, MARKS,
 	CNPS_SENT, CNPS and LOSSES; and where known QPN, OWNER, PID, RTT, and RATE or
-	WINDOW. A QP that only receives appears at its first mark.
+	WINDOW. The window is that of all QPs to the peer, and both are absent
+	while nothing limits the QP.
 
 *SET*
 	DEVICE, with any of ENABLED, LAW and KNOB. A KNOB holds NAME and VALUE. If

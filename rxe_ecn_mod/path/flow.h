@@ -56,7 +56,7 @@ struct ecn_path {
 	u8 tests_left, tests_out;	/* marks of our own, to learn whether the peer answers them */
 	bool blind;			/* was clear within this round, so its flight is unknown */
 	bool in_doubt;			/* only timeouts, with no round trip known, made the window */
-	bool no_room;			/* the MTU leaves none for a tag */
+	bool untaggable;		/* the MTU leaves no room for tags, or reports do not come */
 	bool dead;
 	u64 sent_at, answered_at;
 	u64 heard_at;			/* the last answer, or when the wait for one began */
@@ -175,7 +175,7 @@ static inline bool ecn_flow_may_greet(const struct ecn_flow *flow)
 
 static inline bool ecn_path_is_numbered(const struct ecn_path *path)
 {
-	return path->peer_has_module && !path->no_room && READ_ONCE(path->port->law) == ECN_LAW_AUTO;
+	return path->peer_has_module && !path->untaggable && READ_ONCE(path->port->law) == ECN_LAW_AUTO;
 }
 
 /* Does DCQCN govern the lane, and not the path's window? */

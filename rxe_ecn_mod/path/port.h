@@ -59,6 +59,7 @@ struct ecn_counters {
 	u64 np_cnp_failed;
 	u64 rp_becn_handled;
 	u64 rp_losses;
+	u64 rp_packets_repeated;
 	u64 rp_test_marks;
 	u64 rp_acks_requested;
 	u64 held_packets;

@@ -125,9 +125,12 @@ static void serve_next_lane(struct ecn_path *path, u64 now)
 	ecn_lane_settle(lane, now);
 }
 
+/* After so long, a report or an ACK is overdue. */
 u64 ecn_path_answer_time(const struct ecn_path *path)
 {
-	return (path->rtt.smooth ? 3ULL * max(path->rtt.smooth, path->rtt.last) / 2 : FIRST_PROBE_NS) + 3 * ECN_REPORT_DELAY_NS / 2;
+	u64 rtt = max(path->rtt.smooth, path->rtt.last);
+
+	return (rtt ? 3 * rtt / 2 : FIRST_PROBE_NS) + 3 * ECN_REPORT_DELAY_NS / 2;
 }
 
 /* Silence cuts nothing. It brings one more packet, and the answer to that tells what was lost. */
@@ -165,7 +168,11 @@ u64 ecn_path_find_losses(struct ecn_path *path, u64 now)
 static void probe(struct ecn_path *path, u64 now)
 {
 	if (now - path->heard_at > max_t(u64, SILENCE_NS, 4 * ecn_path_answer_time(path))) {
-		ecn_port_witness(path->port, RXE_ECN_STATUS_UNREACHABLE, &path->key.peer);
+		/* If ACKs come and reports do not, something on the way drops those. */
+		if (now - path->answered_at < SILENCE_NS / 2)
+			path->untaggable = true;
+		else
+			ecn_port_witness(path->port, RXE_ECN_STATUS_UNREACHABLE, &path->key.peer);
 		ecn_path_set_peer(path, false);
 		return;
 	}

@@ -42,8 +42,8 @@ static void rewind(struct ecn_lane *lane, u32 psn, u64 now)
 	rxe_retry_count(&lane->retry, psn);
 	if (lane->retry.count == 1)
 		lane->awaited = lane->last_number;
-	if (lane->retry.count >= RXE_USUAL_RETRIES && now - path->answered_at > lane->retry.patience &&
-	    !lane->unacked)
+	if (lane->retry.count >= RXE_USUAL_RETRIES && !lane->unacked && path->answered_at < lane->sent_at &&
+	    now - path->answered_at > lane->retry.patience)
 		ecn_port_witness(path->port, RXE_ECN_STATUS_UNREACHABLE, &path->key.peer);
 	if (!lane->rewind_due)
 		note_timeout(lane, now);

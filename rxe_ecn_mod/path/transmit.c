@@ -95,6 +95,7 @@ void ecn_transmit_again(struct ecn_path *path, struct ecn_sent *sent, u64 now)
 		pace(path, copy_of(sent), now);
 	if (!skb)
 		return;
+	ecn_count(path->port, rp_packets_repeated);
 	memset(skb->cb, 0, sizeof(skb->cb));
 	if (roce_is_v6(skb->data))
 		IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
@@ -115,8 +116,8 @@ static bool needs_answer(const struct ecn_path *path, u32 unasked, u32 lanes)
 static bool can_tag(struct ecn_path *path, struct sk_buff *skb)
 {
 	if (skb->len + sizeof(struct roce_tag) > dst_mtu(skb_dst(skb)))
-		path->no_room = true;
-	if (path->no_room || skb_is_nonlinear(skb) || !roce_has_surplus(skb->data, skb->len, 0) ||
+		path->untaggable = true;
+	if (path->untaggable || skb_is_nonlinear(skb) || !roce_has_surplus(skb->data, skb->len, 0) ||
 	    path->score.next - ecn_score_floor(&path->score) >= ECN_SPAN || ecn_memory_is_short(true))
 		return false;
 	return skb_tailroom(skb) >= sizeof(struct roce_tag) ||

@@ -142,6 +142,21 @@ static bool gives_up_on_silence(void)
 	       shell("hwtell ecn status " DEVICE " | grep -q 'peer unreachable (10.0.17.1)'");
 }
 
+/* As behind a firewall that knows only the standard opcodes */
+static bool does_without_reports(void)
+{
+	begin(IPV4, MODULE);
+	for (int i = 0; i < 14; i++) {
+		c.psn = i;
+		need(post(&c, IBV_WR_SEND, 1));
+		usleep(100000);
+		peer_send(&c, &(struct packet){ ACK, .bits = MODULE, .rest = { 0x1f }, .extra = -12 });
+	}
+	while (gather(MOST, 1))
+		;
+	return sends(0) && figure("rp_packets_repeated");
+}
+
 int main(void)
 {
 	ksft_print_header();
@@ -157,6 +172,7 @@ int main(void)
 	}
 	ksft_test_result(ignores_false_reports(), "a damaged or impossible report is ignored\n");
 	ksft_test_result(falls_back_when_the_module_goes(), "tags end when the peer's module goes\n");
+	ksft_test_result(does_without_reports(), "and when ACKs come but no reports\n");
 	ksft_test_result(gives_up_on_silence(), "status names a peer that falls silent\n");
 	connection_close(&c);
 	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");

@@ -64,10 +64,11 @@ static void print_status(struct json_object *device)
 		printf(" (%s)", ecn_text(device, "peer"));
 	if (enabled && ecn_number(device, "status_age_s"))
 		printf(", as of %s s ago", ecn_text(device, "status_age_s"));
-	printf("\n  %s\n  QPs %s, marks %s, CNPs sent %s, CNPs received %s, losses %s\n",
+	printf("\n  %s\n  QPs %s, marks %s, CNPs sent %s, CNPs received %s, losses %s, repeats %s\n",
 	       verdict->advice, ecn_text(device, "flows"),
 	       ecn_text(counters, "np_ecn_marked_roce_packets"), ecn_text(counters, "np_cnp_sent"),
-	       ecn_text(counters, "rp_cnp_handled"), ecn_text(counters, "rp_losses"));
+	       ecn_text(counters, "rp_cnp_handled"), ecn_text(counters, "rp_losses"),
+	       ecn_text(counters, "rp_packets_repeated") ?: "0");
 }
 
 int ecn_status(int argc, char **argv)
