@@ -33,9 +33,8 @@ struct ecn_path {
 	struct hlist_node node;
 	struct ecn_key key;
 	struct ecn_port *port;
-	/* These three are also read without the lock. */
-	u32 longest;			/* bytes, of the clean packets */
-	bool clear;			/* packets up to that leave untouched, and nothing is held */
+	/* These two are also read without the lock. */
+	u32 clear;			/* packets up to so many bytes leave untouched; else 0 */
 	bool peer_has_module;
 
 	/* Sending */
@@ -48,6 +47,7 @@ struct ecn_path {
 	u32 flight;			/* packets without a number that wait for an ACK */
 	u32 run;			/* such packets acknowledged since a NAK */
 	u32 clean;			/* packets sent since a reason to keep watching */
+	u32 longest;			/* bytes, of those */
 	u32 unasked;			/* tagged since one asked for a report */
 	u32 epoch;			/* changes when the path forgets what is in flight */
 	u32 cpu;			/* with hash, chooses the transmit queue */
@@ -89,7 +89,7 @@ struct ecn_path {
 struct ecn_lane {
 	/* While the path is clear these change without its lock. rxe serves a lane from one task. */
 	u64 bytes;
-	u32 next;			/* follows the last PSN that rxe made */
+	u32 next;			/* follows the last PSN that rxe made; no PSN before the first */
 	u32 una;			/* follows the last that the peer acknowledged */
 	u32 read_run;			/* packets into a READ */
 	bool started;

@@ -36,35 +36,40 @@ static noinline unsigned int offer(struct ecn_lane *lane, struct sk_buff *skb)
 	return verdict;
 }
 
+static __always_inline unsigned int pass(struct ecn_lane *lane, const struct sk_buff *skb)
+{
+	WRITE_ONCE(lane->bytes, lane->bytes + skb->len);
+	return NF_ACCEPT;
+}
+
+/* A lane's first packet, and one that goes back, need the lock. */
+static __always_inline unsigned int send_data(struct ecn_lane *lane, struct sk_buff *skb, u32 psn)
+{
+	if (psn != lane->next && (!lane->started || ecn_psn_after(lane->next, psn)))
+		return offer(lane, skb);
+	WRITE_ONCE(lane->next, ecn_psn_add(psn, 1));
+	return pass(lane, skb);
+}
+
 /*
  * Returns the netfilter verdict for a packet that rxe has just made. If another
  * CPU ends the clear state just now, one packet leaves early, and in order.
  */
 unsigned int ecn_send(struct ecn_flow *flow, struct sk_buff *skb, const struct roce_hdr *hdr)
 {
-	struct ecn_lane *lane = &flow->lanes[roce_is_response(hdr->opcode)];
-	u32 psn = roce_psn(hdr);
+	bool clear = skb->len <= READ_ONCE(flow->path->clear);
+	struct ecn_lane *lane = &flow->lanes[ECN_REQUESTS];
 
-	if (hdr->opcode == ROCE_READ_MIDDLE) {
-		if (++lane->read_run > ECN_EGRESS_PACKETS)
-			return offer(lane, skb);
-	} else if (hdr->opcode == ROCE_READ_FIRST || hdr->opcode == ROCE_READ_ONLY) {
-		lane->read_run = 0;
-	}
-	if (!READ_ONCE(flow->path->clear) || skb->len > READ_ONCE(flow->path->longest))
-		return offer(lane, skb);
-	if (!roce_is_ack(hdr->opcode)) {
-		if (lane->started && ecn_psn_after(lane->next, psn))
-			return offer(lane, skb);
-		if (!lane->started) {
-			lane->started = true;
-			lane->unacked = !roce_is_rc_request(hdr->opcode);
-			WRITE_ONCE(lane->una, psn);
-		}
-		WRITE_ONCE(lane->next, ecn_psn_add(psn, 1));
-	}
-	WRITE_ONCE(lane->bytes, lane->bytes + skb->len);
-	return NF_ACCEPT;
+	if (!roce_is_response(hdr->opcode))
+		return clear ? send_data(lane, skb, roce_psn(hdr)) : offer(lane, skb);
+
+	lane = &flow->lanes[ECN_RESPONSES];
+	if (roce_is_ack(hdr->opcode))
+		return clear ? pass(lane, skb) : offer(lane, skb);
+	if (hdr->opcode != ROCE_READ_LAST)
+		lane->read_run = hdr->opcode == ROCE_READ_MIDDLE ? lane->read_run + 1 : 0;
+	return clear && lane->read_run <= ECN_EGRESS_PACKETS ? send_data(lane, skb, roce_psn(hdr)) :
+							       offer(lane, skb);
 }
 
 /* The path is idle, or its settings have changed: follow its next packets. */
@@ -126,6 +131,7 @@ void ecn_send_init_flow(struct ecn_flow *flow)
 {
 	for (struct ecn_lane *lane = flow->lanes; lane < flow->lanes + ECN_LANES; lane++) {
 		lane->flow = flow;
+		lane->next = U32_MAX;
 		rxe_retry_set(&lane->retry, RXE_USUAL_TIMEOUT, RXE_USUAL_RETRIES);
 		__skb_queue_head_init(&lane->held);
 		INIT_LIST_HEAD(&lane->turn);

@@ -44,7 +44,7 @@ void ecn_path_watch(struct ecn_path *path, u64 now)
 	WRITE_ONCE(path->longest, 0);
 	if (!path->clear)
 		return;
-	WRITE_ONCE(path->clear, false);
+	WRITE_ONCE(path->clear, 0);
 	path->blind = true;
 	path->round_at = now;
 }
@@ -69,7 +69,7 @@ void ecn_path_relax(struct ecn_path *path, u64 now)
 	if (!path->clear && !path->probes &&
 	    path->clean >= (path->longest > SMALL_LEN ? CLEAN_PACKETS : CLEAN_SMALL)) {
 		forget_flight(path);
-		WRITE_ONCE(path->clear, true);
+		WRITE_ONCE(path->clear, path->longest);
 	}
 }
 

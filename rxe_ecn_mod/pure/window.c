@@ -38,6 +38,7 @@
 #define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so in the next round */
 #define KNOWN_RTT	4	/* samples; with fewer, even the least may be of a full buffer */
 #define STRAIN		16	/* rounds for which heavy loss is remembered */
+#define MARKED_ROUNDS	8	/* in a row, after which marks cut by a quarter */
 #define CALM_ROUNDS	1	/* which any flow may have by chance */
 #define STALE_ROUNDS	32	/* calm ones, after which a queue may be only a longer route */
 #define FUTILE_TRIPS	64	/* our own kind have all left the queue by then, timeouts and all */
@@ -146,6 +147,16 @@ static void judge_yielding(struct ecn_window *w, const struct signs *s, u32 rtt)
 	}
 }
 
+/* DCTCP's alpha, bounded on both sides */
+static u32 severity(const struct ecn_window *w, const struct signs *s)
+{
+	/* A few marks that a burst drew must not cost what alpha remembers of a standing queue. */
+	u32 alpha = min(w->alpha, 2 * part(ECN_PACKET, w->marked, s->all));
+
+	/* A peer may send one CNP for many marks. Then only their persistence tells. */
+	return max(alpha, s->queued ? part(ECN_PACKET, w->marked_rounds - 1, 2 * MARKED_ROUNDS) : 0);
+}
+
 static u32 next_size(const struct ecn_window *w, const struct signs *s, const struct ecn_rtt *rtt)
 {
 	u32 size = s->size;
@@ -158,9 +169,8 @@ static u32 next_size(const struct ecn_window *w, const struct signs *s, const st
 		return w->lost ? min(w->size, w->stake) : clamp(w->stake, w->size, 2 * w->size);
 	if (s->swamped && w->swamped > 2 && size > 3 * ECN_PACKET)
 		return size / 3;
-	/* A few marks that a burst drew must not cost what alpha remembers of a standing queue. */
 	if (w->marked)
-		return size - part(size, min(w->alpha, 2 * part(ECN_PACKET, w->marked, s->all)), 2 * ECN_PACKET);
+		return size - part(size, severity(w, s), 2 * ECN_PACKET);
 	if (w->lost && !w->calm)
 		return max(min(pipe(w, size, rtt), size - min(size, 2 * w->lost * ECN_PACKET)), size * 5 / 8);
 	if (w->limited && w->calm > CALM_ROUNDS && !s->queued)
@@ -181,6 +191,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 	excused = !w->lost || (!s.queued && w->lost <= s.all / (WIDE_WINDOW / ECN_PACKET));
 	w->calm = excused && !w->marked ? min(w->calm + 1, STALE_ROUNDS) : 0;
 	w->strain = s.heavy ? min(w->strain + STRAIN, 4 * STRAIN) : w->strain - (w->strain && !s.swamped);
+	w->marked_rounds = w->marked ? min(w->marked_rounds, (u8)MARKED_ROUNDS) + 1 : 0;
 	w->dropping = w->lost || (w->dropping && !w->marked);
 	w->alpha += part(ECN_PACKET, w->marked, s.all) / ALPHA_GAIN;
 	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);

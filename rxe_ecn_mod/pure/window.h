@@ -22,6 +22,7 @@ struct ecn_window {
 	u8 strain;		/* rises with heavy loss, and fades in rounds that are not swamped */
 	bool dropping;		/* the last sign of congestion was a loss */
 	u8 calm;		/* rounds in a row without congestion */
+	u8 marked_rounds;	/* in a row */
 	u8 swamped;		/* rounds in a row with little else */
 	u8 futile;		/* evidence, from those, that yielding does not help */
 	u8 competing;		/* rounds left */
