@@ -5,8 +5,6 @@
  * the last, so perf always has the first choice. It can also take the ring at any
  * time between, and we find out from the registers when we next look.
  */
-#include <linux/cpuhotplug.h>
-#include <linux/reboot.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/smp.h>
@@ -14,13 +12,9 @@
 #include "cpu.h"
 #include "thread.h"
 
-/* How soon we have the ring back after perf, on a CPU that does not switch. */
-#define CHECK_PERIOD_MS	10
-
 DEFINE_PER_CPU_ALIGNED(struct lbr_cpu, lbr_cpu);
 
 static union lbr_mode machine_mode __read_mostly;
-static enum cpuhp_state hotplug_state;
 
 static __always_inline bool records_kernel(union lbr_mode mode)
 {
@@ -231,7 +225,7 @@ static void retake(struct lbr_cpu *cpu)
 }
 
 /* Makes the ring agree with what the current thread's sessions now want. */
-static void update(void *unused)
+void lbr_cpu_update(void *unused)
 {
 	struct lbr_cpu *cpu = this_cpu_ptr(&lbr_cpu);
 	union lbr_mode mode = mode_of(current);
@@ -257,7 +251,7 @@ out:
 
 void lbr_cpus_update(void)
 {
-	on_each_cpu(update, NULL, true);
+	on_each_cpu(lbr_cpu_update, NULL, true);
 }
 
 void lbr_cpus_set_machine_mode(union lbr_mode mode)
@@ -359,7 +353,7 @@ void lbr_cpu_debug_trap(void)
 	if (!records_kernel(cpu->mode) && lbr_hw_is_ours(control, cpu->select))
 		lbr_hw_thaw(control);
 	else
-		update(NULL);
+		lbr_cpu_update(NULL);
 }
 
 /* Clears what we recorded, unless perf has come since. We are not recording. */
@@ -410,29 +404,8 @@ void lbr_cpu_yield_to_perf(bool for_guest)
 	lbr_cpu_leave();
 }
 
-static void check(struct timer_list *timer)
-{
-	unsigned long flags;
-
-	local_irq_save(flags);
-	update(NULL);
-	local_irq_restore(flags);
-	mod_timer(timer, jiffies + msecs_to_jiffies(CHECK_PERIOD_MS));
-}
-
-static int cpu_starting(unsigned int number)
-{
-	struct lbr_cpu *cpu = per_cpu_ptr(&lbr_cpu, number);
-
-	WRITE_ONCE(cpu->online, true);
-	/* Deferrable: it runs with the tick, and never wakes an idle or isolated CPU. */
-	timer_setup(&cpu->timer, check, TIMER_PINNED | TIMER_DEFERRABLE);
-	mod_timer(&cpu->timer, jiffies + 1);
-	return 0;
-}
-
-/* Leaves this CPU's ring stopped and empty, until cpu_starting(). */
-static void retire(void *unused)
+/* Leaves this CPU's ring stopped and empty, until it is marked online again. */
+void lbr_cpu_retire(void *unused)
 {
 	struct lbr_cpu *cpu = this_cpu_ptr(&lbr_cpu);
 
@@ -445,28 +418,10 @@ static void retire(void *unused)
 	lbr_cpu_leave();
 }
 
-static int cpu_stopping(unsigned int number)
+/* While nothing is hooked */
+void lbr_cpus_reset(void)
 {
-	timer_delete_sync(&per_cpu(lbr_cpu, number).timer);
-	local_irq_disable();
-	retire(NULL);
-	local_irq_enable();
-	return 0;
-}
-
-/* kexec resets no register, and the next kernel would take a running ring for perf's. */
-static int on_reboot(struct notifier_block *block, unsigned long event, void *data)
-{
-	on_each_cpu(retire, NULL, true);
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block reboot_block = { .notifier_call = on_reboot };
-
-/* Before lbr_cpu_switch() is first called. */
-int lbr_cpus_start(void)
-{
-	int number, state, err;
+	int number;
 
 	for_each_possible_cpu(number) {
 		struct lbr_cpu *cpu = per_cpu_ptr(&lbr_cpu, number);
@@ -475,24 +430,4 @@ int lbr_cpus_start(void)
 		cpu->state = LBR_OFF;
 		cpu->gap = LBR_GAP_START;
 	}
-	/* This switches tasks on every CPU, so perf tells us afresh of each vCPU's ring. */
-	state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "lbr:online", cpu_starting, cpu_stopping);
-	if (state < 0)
-		return state;
-	hotplug_state = state;
-	err = register_reboot_notifier(&reboot_block);
-	if (err) {
-		cpuhp_remove_state(hotplug_state);
-		return err;
-	}
-	preempt_notifier_inc();
-	return 0;
-}
-
-/* An RCU grace period after its last call, by when that switch has run its notifier too. */
-void lbr_cpus_stop(void)
-{
-	preempt_notifier_dec();
-	unregister_reboot_notifier(&reboot_block);
-	cpuhp_remove_state(hotplug_state);
 }

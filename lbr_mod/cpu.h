@@ -77,9 +77,9 @@ static __always_inline void lbr_cpu_leave(void)
 
 void lbr_capture_read(u64 control, union lbr_mode mode, struct lbr_record *record);
 
+void lbr_cpus_reset(void);
+
 /* These sleep. */
-int lbr_cpus_start(void);
-void lbr_cpus_stop(void);
 void lbr_cpus_update(void);
 void lbr_cpus_set_machine_mode(union lbr_mode mode);
 bool lbr_cpu_flush_task(struct task_struct *task);
@@ -89,6 +89,8 @@ void lbr_cpu_switch(void *data, bool preempt, struct task_struct *prev, struct t
 		    unsigned int prev_state);
 struct lbr_trail *lbr_cpu_trail(void);
 void lbr_cpu_flush(struct lbr_trail *trail);
+void lbr_cpu_update(void *unused);
+void lbr_cpu_retire(void *unused);
 void lbr_cpu_exec(void);
 void lbr_cpu_debug_trap(void);
 void lbr_cpu_enter_guest(void);

@@ -8,6 +8,7 @@
 #include "cpu.h"
 #include "death.h"
 #include "hooks.h"
+#include "hotplug.h"
 #include "perf.h"
 #include "roster.h"
 #include "tracing.h"

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lets sessions in or names who is in the way, and keeps the hooks while there is a session. */
+/* Lets sessions in or names who is in the way, and tells them of crashes. */
 #include <hwtell/kernel/payer.h>
 
 #include "cpu.h"
-#include "hooks.h"
 #include "roster.h"
 
 DEFINE_MUTEX(lbr_roster_lock);
@@ -14,7 +13,6 @@ static struct list_head sessions[] = {
 };
 
 static unsigned int nr_recorders;
-static bool hooked;
 
 static bool is_recorder(const struct lbr_session *session)
 {
@@ -73,23 +71,26 @@ static void update_cpus(void)
 	lbr_cpus_update();
 }
 
-/* It may leave the hooks in place even if it fails. */
-int lbr_roster_add(struct lbr_session *session)
+/* Returns 0 if there is room for the session, and none is in its way. */
+int lbr_roster_check(struct lbr_session *session)
 {
-	enum lbr_scope scope = session->follower.claim.scope;
 	int err;
 
 	session->account = account_for(session);
 	if (sessions_of(session->account) == LBR_MAX_SESSIONS)
 		return -EUSERS;
 	err = lbr_roster_admits(session, LBR_SCOPE_MACHINE);
-	if (!err && scope == LBR_SCOPE_MACHINE)
+	if (!err && session->follower.claim.scope == LBR_SCOPE_MACHINE)
 		err = lbr_roster_admits(session, LBR_SCOPE_ATTACHED);
-	if (!err && !hooked)
-		err = lbr_hooks_start();
-	if (err)
-		return err;
-	hooked = true;
+	return err;
+}
+
+/* The session has passed that check, and the hooks are in place. */
+int lbr_roster_add(struct lbr_session *session)
+{
+	enum lbr_scope scope = session->follower.claim.scope;
+	int err;
+
 	if (is_recorder(session) && !nr_recorders) {
 		err = lbr_spares_alloc();
 		if (err)
@@ -114,13 +115,9 @@ void lbr_roster_remove(struct lbr_session *session)
 		lbr_spares_free();
 }
 
-void lbr_roster_unhook_if_empty(void)
+bool lbr_roster_is_empty(void)
 {
-	if (hooked && list_empty(&sessions[LBR_SCOPE_ATTACHED]) &&
-	    list_empty(&sessions[LBR_SCOPE_MACHINE])) {
-		lbr_hooks_stop();
-		hooked = false;
-	}
+	return list_empty(&sessions[LBR_SCOPE_ATTACHED]) && list_empty(&sessions[LBR_SCOPE_MACHINE]);
 }
 
 static void report(struct lbr_session *session, const struct lbr_death *death)

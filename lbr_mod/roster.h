@@ -9,9 +9,10 @@
 extern struct mutex lbr_roster_lock;
 
 /* Under that lock. */
+int lbr_roster_check(struct lbr_session *session);
 int lbr_roster_add(struct lbr_session *session);
 void lbr_roster_remove(struct lbr_session *session);
-void lbr_roster_unhook_if_empty(void);
+bool lbr_roster_is_empty(void);
 int lbr_roster_admits(struct lbr_session *session, enum lbr_scope scope);
 int lbr_roster_refuse(struct lbr_session *session, const struct lbr_follower *holder);
 

@@ -5,11 +5,31 @@
 #include <linux/slab.h>
 
 #include "config.h"
+#include "hooks.h"
 #include "oops.h"
 #include "roster.h"
 
 /* Unhooking takes several RCU grace periods, which close() need not wait for. */
 static struct workqueue_struct *undertaker;
+
+/* Under the roster's lock. The hooks stay for as long as there is a session. */
+static bool hooked;
+
+static int hook(void)
+{
+	int err = hooked ? 0 : lbr_hooks_start();
+
+	hooked = !err;
+	return err;
+}
+
+static void unhook_if_idle(void)
+{
+	if (hooked && lbr_roster_is_empty()) {
+		lbr_hooks_stop();
+		hooked = false;
+	}
+}
 
 static int arm(struct lbr_session *session, const struct lbr_config *config)
 {
@@ -43,7 +63,9 @@ int lbr_session_start(struct lbr_session *session, const struct lbr_config *conf
 	session->follower.claim = claim;
 	session->wants_crashes = config->flags & LBR_START_CRASHES;
 	session->ns = task_active_pid_ns(current);
-	err = lbr_roster_add(session);
+	err = lbr_roster_check(session) ?: hook();
+	if (!err)
+		err = lbr_roster_add(session);
 	if (err)
 		goto unlock;
 	/* Last, so that the first record of the whole machine has branches. */
@@ -68,7 +90,7 @@ int lbr_session_start(struct lbr_session *session, const struct lbr_config *conf
 	/* Pairs with lbr_session_started(). */
 	smp_store_release(&session->started, true);
 unlock:
-	lbr_roster_unhook_if_empty();
+	unhook_if_idle();
 	mutex_unlock(&lbr_roster_lock);
 	return err;
 }
@@ -99,7 +121,7 @@ static void bury(struct work_struct *work)
 	kfree(session);
 
 	mutex_lock(&lbr_roster_lock);
-	lbr_roster_unhook_if_empty();
+	unhook_if_idle();
 	mutex_unlock(&lbr_roster_lock);
 }
 
