@@ -21,9 +21,6 @@
 #include "netlink.h"
 #include "path/table.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
 static char *law = "auto";
 module_param(law, charp, 0444);
 MODULE_PARM_DESC(law, "the control law that each device starts with: auto (default) or dcqcn");
