@@ -34,7 +34,7 @@ $(O)/selftests/%: selftests/%.c $(O)/lib/libhwtell.a ; $(link-program)
 $(O)/bench/%: bench/%.c $(O)/lib/libhwtell.a ; $(link-program)
 
 # Fuzzers run on the host. A part's rules add the code under test: $(O)/fuzz/PATH.o for PATH.c.
-FUZZ_CC = clang $(CPPFLAGS) -Itools/cli -std=gnu2x -O1 -g -Wall -Werror \
+FUZZ_CC = clang $(CPPFLAGS) -Itools -Itools/cli -std=gnu2x -O1 -g -Wall -Werror \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 $(O)/fuzz/%.o: %.c

@@ -11,13 +11,15 @@ override CFLAGS += -std=gnu2x -Wall -Wextra -Wno-unused-parameter -Wno-missing-f
 
 lib-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/*.c))
 cli-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/cli/*.c tools/cli/*/*.c))
+report-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/report/*.c tools/report/*/*.c))
 CAPSTONE ?= -lcapstone
 cli-libs := -ldw -lelf -liberty $(CAPSTONE) -lsmartcols -ljson-c -lmnl -lkmod -lm
 
 tools: $(O)/bin/hwtell $(O)/lib/libhwtell.a $(O)/lib/$(SONAME)
 
 $(lib-objs): override CFLAGS += -fPIC
-$(cli-objs): override CPPFLAGS += -Itools/cli
+$(cli-objs): override CPPFLAGS += -Itools -Itools/cli
+$(report-objs): override CPPFLAGS += -Itools
 
 $(O)/%.o: %.c dkms.conf
 	@mkdir -p $(@D)
@@ -32,11 +34,11 @@ $(O)/lib/$(SONAME): $(lib-objs) tools/lib/libhwtell.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,defs \
 		-Wl,--version-script=tools/lib/libhwtell.map $(lib-objs) -o $@
 
-$(O)/bin/hwtell: $(cli-objs) $(O)/lib/libhwtell.a
+$(O)/bin/hwtell: $(cli-objs) $(report-objs) $(O)/lib/libhwtell.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(cli-libs) -o $@
 
--include $(lib-objs:.o=.d) $(cli-objs:.o=.d)
+-include $(lib-objs:.o=.d) $(cli-objs:.o=.d) $(report-objs:.o=.d)
 
 .PHONY: tools
 .DELETE_ON_ERROR:

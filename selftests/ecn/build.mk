@@ -17,7 +17,7 @@ peer-users := $(patsubst %.c,$(O)/%,$(shell grep -l '"peer.h"' selftests/ecn/*.c
 peer-users := $(filter-out $(peer),$(peer-users))
 programs := $(filter-out $(peer),$(programs))
 
-$(peer).o $(peer-users): private override CPPFLAGS += -Itools/cli
+$(peer).o $(peer-users): private override CPPFLAGS += -Itools -Itools/cli
 $(peer-users): $(peer).o $(O)/selftests/ecn/incast_verbs.o $(O)/tools/cli/ecn/netlink.o \
-	$(O)/tools/cli/output.o
+	$(O)/tools/report/escape.o
 $(peer-users): private LDLIBS += -libverbs -ljson-c -lmnl

@@ -34,9 +34,7 @@ $(victim)32: selftests/lbr/cli_victim32.c
 
 fuzzed := $(patsubst %.c,$(O)/fuzz/%.o,$(wildcard tools/lib/lbr_*.c))
 $(O)/selftests/lbr/cli_record_fuzz: $(fuzzed)
-$(O)/selftests/lbr/cli_capture_fuzz: $(fuzzed) $(O)/fuzz/tools/cli/output.o \
-	$(patsubst %,$(O)/fuzz/tools/cli/lbr/%.o,capture cause event image insn kallsyms kernel names \
-		output place plt print_brstack print_json print_text options show source symtab table \
-		unwind util) \
+$(O)/selftests/lbr/cli_capture_fuzz: $(fuzzed) $(report-objs:$(O)/%=$(O)/fuzz/%) \
+	$(patsubst %,$(O)/fuzz/tools/cli/lbr/%.o,options show) \
 	| $(victim).static
 $(O)/selftests/lbr/cli_capture_fuzz: private LDLIBS += -Wl,--wrap=image_open,--as-needed $(cli-libs)

@@ -3,13 +3,9 @@
 #ifndef HWTELL_CLI_H
 #define HWTELL_CLI_H
 
-#include <stddef.h>
-#include <stdio.h>
+#include "report/escape.h"
 
-#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 #define EXIT_MISUSE	2	/* argp exits with it too */
-
-struct json_object;
 
 struct command {
 	const char *name;
@@ -44,17 +40,5 @@ int ecn_known_answer(char *report, size_t size);
 int module_require(const char *name);
 /* For a command that only looks: a module that is not loaded now will not be afterwards. */
 void module_restore_at_exit(const char *name);
-
-/* Returns @pointer, or exits if an allocation gave NULL. */
-void *must(void *pointer) __attribute__((returns_nonnull));
-
-/* A copy to free, with control characters and invalid UTF-8 written as \xNN. */
-char *text_escape(const char *text);
-
-/* A JSON string from a user's text, escaped as text_escape() does. */
-struct json_object *json_text(const char *text);
-
-/* Prints @object on one line, and frees it. */
-void json_print(FILE *out, struct json_object *object);
 
 #endif

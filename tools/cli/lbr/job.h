@@ -5,7 +5,7 @@
 #include <argp.h>
 #include <signal.h>
 
-#include "output.h"
+#include "report/print/output.h"
 
 /* What a subcommand was asked to do. */
 struct job {

@@ -7,7 +7,7 @@
 #include "../../lib/lbr_internal.h"
 #include "cli.h"
 #include "job.h"
-#include "live.h"
+#include "report/capture/live.h"
 
 int session_open(struct lbr_info *info)
 {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture.h"
 #include "cli.h"
 #include "job.h"
-#include "live.h"
+#include "report/capture/capture.h"
+#include "report/capture/live.h"
 
 #define KEY_SYMFS 0x200
 

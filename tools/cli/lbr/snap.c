@@ -9,7 +9,7 @@
 
 #include "cli.h"
 #include "job.h"
-#include "live.h"
+#include "report/capture/live.h"
 
 #define DEFAULT_WAIT_MS	200
 #define MAX_WAIT_MS	(3600 * 1000)

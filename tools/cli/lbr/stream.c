@@ -9,7 +9,7 @@
 
 #include "cli.h"
 #include "job.h"
-#include "live.h"
+#include "report/capture/live.h"
 #include "signals.h"
 
 #define OWN_RECORDS_PAUSE_US 50000

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+/* Makes an event of a fresh record. */
+#include "report/capture/live.h"
+
+static bool insn_at(const struct event *event, uint64_t address, struct insn *insn)
+{
+	if (mapping_is_kernel(event_mapping(event, address)))
+		return kcore_insn(address, insn);
+	return event_insn(event, address, insn);
+}
+
+static bool could_lead_to(const struct insn *insn, uint64_t to)
+{
+	return insn->type != PERF_BR_UNKNOWN && (!insn->target || insn->target == to);
+}
+
+/* Most hardware does not say what kind a branch was. The instruction does. */
+static void classify(const struct event *event, struct perf_branch_entry *branch, uint32_t features)
+{
+	struct insn insn, next;
+
+	if (branch->type != PERF_BR_UNKNOWN || !insn_at(event, branch->from, &insn))
+		return;
+	if (features & LBR_HAS_FUSED_FROM && insn.type == PERF_BR_UNKNOWN &&
+	    insn_at(event, insn.address + insn.size, &next) && next.target == branch->to)
+		insn = next;
+	/* A static key or call may have been changed a moment ago. */
+	if (!could_lead_to(&insn, branch->to) && is_kernel_address(branch->from)) {
+		kcore_forget(branch->from);
+		insn_at(event, branch->from, &insn);
+	}
+	if (could_lead_to(&insn, branch->to)) {
+		branch->from = insn.address;
+		branch->type = insn.type;
+	} else if (is_kernel_address(branch->to)) {
+		branch->type = PERF_BR_IRQ;
+	}
+}
+
+static void complete(struct event *event, const struct lbr_record *record, uint32_t features)
+{
+	/* The event's own copy, so it may be written. */
+	struct perf_branch_entry *history = (struct perf_branch_entry *)history_of(record);
+
+	if (record->filter & PERF_SAMPLE_BRANCH_KERNEL)
+		kernel_add_mappings(event, record);
+	for (int i = 0; i < history_length(record); i++)
+		classify(event, &history[i], features);
+}
+
+void event_from_machine(struct event *event, const struct lbr_record *record, uint32_t features,
+			const char *probed)
+{
+	const struct lbr_record *fault;
+	uint64_t start;
+
+	event_init(event, record);
+	process_add_mappings(event);
+	complete(event, event->record, features);
+	fault = hwtell_lbr_fault(event->record);
+	if (fault)
+		complete(event, fault, features);
+	if (record->type != LBR_RECORD_FUNCTION && record->type != LBR_RECORD_RETURN)
+		return;
+	start = trim_own_probe(event, probed);
+	if (trim_other_tracers(event))
+		start = 0;
+	if (record->type == LBR_RECORD_RETURN)
+		event->decided = deciding_branch(event->record, start);
+}
