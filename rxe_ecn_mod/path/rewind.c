@@ -35,7 +35,7 @@ static bool is_delivering(const struct ecn_lane *lane, u64 now)
 }
 
 /* rxe has gone back to @psn, so what is held is stale. Most of what left may be on its way. */
-static void rewind(struct ecn_lane *lane, u32 psn, u64 now)
+static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 {
 	struct ecn_path *path = lane->flow->path;
 
@@ -82,7 +82,7 @@ bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
 	if (!lane->started)
 		WRITE_ONCE(lane->una, psn);
 	else if (ecn_psn_after(lane->next, psn))
-		rewind(lane, psn, now);
+		go_back(lane, psn, now);
 	lane->started = true;
 	lane->unacked = !roce_is_rc_request(hdr->opcode);
 	WRITE_ONCE(lane->next, ecn_psn_add(psn, 1));

@@ -191,7 +191,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 	excused = !w->lost || (!s.queued && w->lost <= s.all / (WIDE_WINDOW / ECN_PACKET));
 	w->calm = excused && !w->marked ? min(w->calm + 1, STALE_ROUNDS) : 0;
 	w->strain = s.heavy ? min(w->strain + STRAIN, 4 * STRAIN) : w->strain - (w->strain && !s.swamped);
-	w->marked_rounds = w->marked ? min(w->marked_rounds, (u8)MARKED_ROUNDS) + 1 : 0;
+	w->marked_rounds = w->marked ? min_t(u8, w->marked_rounds, MARKED_ROUNDS) + 1 : 0;
 	w->dropping = w->lost || (w->dropping && !w->marked);
 	w->alpha += part(ECN_PACKET, w->marked, s.all) / ALPHA_GAIN;
 	w->alpha -= DIV_ROUND_UP(w->alpha, ALPHA_GAIN + 1);
