@@ -98,7 +98,8 @@ struct ecn_lane {
 	bool repeating;			/* what leaves has left before, up to repeat_end */
 	bool skipping;			/* and the path is still delivering it, up to sent */
 	bool numbered;			/* from numbered_from up to sent, without a break */
-	u16 unasked;
+	bool refused;			/* by a NAK, since rxe last went back */
+	u8 unasked;
 	u32 epoch;			/* the path's, when flight and numbered were last true */
 	u32 sent;			/* follows the last PSN that left */
 	u32 repeat_end, numbered_from;

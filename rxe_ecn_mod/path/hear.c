@@ -102,6 +102,7 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	ecn_lane_land(lane, lane->flight);
 	lane->timed_at = 0;
 	lane->rewind_due = true;
+	lane->refused = true;
 	ecn_lane_purge(lane);
 }
 
