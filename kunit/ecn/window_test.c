@@ -93,8 +93,9 @@ static void yielding_in_vain_ends(struct kunit *test)
 	for (int i = 0; i < 1000; i++)
 		sum += round_of(&w, 100, 0, 100);
 	KUNIT_EXPECT_GE(test, sum / 1000, 24);
-	while (!w.competing)
+	for (int i = 0; i < 100 && !w.competing; i++)
 		round_of(&w, 100, 0, 100);
+	KUNIT_EXPECT_NE(test, w.competing, 0);
 	round_of(&w, 0, 0, 10);
 	round_of(&w, 0, 0, 10);
 	KUNIT_EXPECT_EQ(test, w.competing, 0);
