@@ -136,10 +136,12 @@ u64 ecn_path_answer_time(const struct ecn_path *path)
 /* Silence cuts nothing. It brings one more packet, and the answer to that tells what was lost. */
 static u64 probe_due(const struct ecn_path *path)
 {
+	/* With no round trip known the silence may be a crowd's, which quick probes would keep up. */
+	u64 most = path->rtt.samples ? MAX_BACKOFF_NS : RXE_MAX_WAIT_NS;
 	u64 wait = ecn_path_answer_time(path);
 
 	return max(path->sent_at, path->heard_at) +
-	       max(wait, min_t(u64, wait * (path->probes + 1), MAX_BACKOFF_NS));
+	       max(wait, min(wait * (path->probes + 1) * (path->probes + 1), most));
 }
 
 /* When does the window let another packet go? However small it is, every QP must stay alive. */
@@ -201,6 +203,8 @@ void ecn_path_run(struct ecn_path *path, u64 now)
 			due = min(due, at);
 			break;
 		}
+		if (!ecn_score_first(score) && !ecn_window_is_open(&path->window, path->flight))
+			path->probes += path->probes < U8_MAX;
 		if (lost)
 			ecn_transmit_again(path, lost, now);
 		else

@@ -34,7 +34,7 @@
 #include "window.h"
 
 #define ALPHA_GAIN	4	/* DCTCP's 16 would take an incast through many full rounds */
-#define DEEPEST_CUT	8	/* a round can be too short to show what gets through */
+#define DEEPEST_CUT	8	/* a round can be too short to show what gets through; with marks, 32 */
 #define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so in the next round */
 #define KNOWN_RTT	4	/* samples; with fewer, even the least may be of a full buffer */
 #define STRAIN		16	/* rounds for which heavy loss is remembered */
@@ -164,7 +164,7 @@ static u32 next_size(const struct ecn_window *w, const struct signs *s, const st
 	if (s->heavy && !s->queued && !w->marked && w->swamped == 1 && rtt->samples > KNOWN_RTT)
 		return size * 3 / 4;
 	if (s->heavy)
-		return max(part(size, w->acked * 3ULL, s->all * 4ULL), size / DEEPEST_CUT);
+		return max(part(size, w->acked * 3ULL, s->all * 4ULL), size / (w->marked ? 4 * DEEPEST_CUT : DEEPEST_CUT));
 	if (w->competing)
 		return w->lost ? min(w->size, w->stake) : clamp(w->stake, w->size, 2 * w->size);
 	if (s->swamped && w->swamped > 2 && size > 3 * ECN_PACKET)

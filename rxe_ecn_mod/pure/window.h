@@ -34,10 +34,12 @@ void ecn_window_begin(struct ecn_window *w);
 bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt);
 u64 ecn_window_gap(const struct ecn_window *w, const struct ecn_rtt *rtt, u32 len);
 
-/* A lost packet keeps its place until the round ends, so that a storm of loss dies at once. */
+/* Until the round ends a lost packet keeps its place, and a storm of loss shuts the window. */
 static inline bool ecn_window_is_open(const struct ecn_window *w, u32 flight)
 {
-	return !w->size || !flight || (u64)(flight + w->lost) * ECN_PACKET < w->size;
+	if (!w->size || !flight)
+		return true;
+	return (u64)(flight + w->lost) * ECN_PACKET < w->size && w->lost < w->peak / 4 + 4;
 }
 
 static inline u32 ecn_window_milli(const struct ecn_window *w)
