@@ -39,7 +39,7 @@ deb:
 
 clean:
 	rm -rf build compat/probes/*.probe
-	find $(wildcard *_mod) . -maxdepth 1 -type f -regextype posix-extended -regex \
+	find $(wildcard *_mod *_mod/*/) . -maxdepth 1 -type f -regextype posix-extended -regex \
 		'.*(\.(o|ko|mod|mod\.c|cmd)|/Module\.symvers|/modules\.order)' -delete
 
 # The lab's scripts start makes of their own.

@@ -133,7 +133,7 @@ static bool run_case(const struct wire_case *test, int path)
 	return is(test->want) && (!got.n[CNPS] || got.cnp_tos == (48 << 2 | ECT));
 }
 
-/* Nobody acknowledges the first SEND, so after a CNP its 32 packets fill the window. */
+/* Nobody acknowledges the first SEND, so after a CNP the window is twice its 32 packets. */
 static bool send_and_mark(int path)
 {
 	begin(path);
@@ -141,7 +141,7 @@ static bool send_and_mark(int path)
 	settle();
 	peer_send(&c, &cnp);
 	settle();
-	need(post(&c, IBV_WR_SEND, 32768));
+	need(post(&c, IBV_WR_SEND, 65536));
 	peer_send(&c, &mark);
 	settle();
 	return !got.n[UNSOUND] && got.n[ACKS] == 1;
@@ -158,8 +158,8 @@ static bool paces(int path)
 	int64_t asked = figure("rp_acks_requested");
 
 	forget_paths();
-	return send_and_mark(path) && got.data_tos == (CLASS | ECT) && got.n[DATA] >= 32 &&
-	       got.n[DATA] < 48 && got.n[CNPS] == 1 && figure("held") &&
+	return send_and_mark(path) && got.data_tos == (CLASS | ECT) && got.n[DATA] >= 64 &&
+	       got.n[DATA] < 80 && got.n[CNPS] == 1 && figure("held") &&
 	       figure("rp_acks_requested") > asked;
 }
 
@@ -353,7 +353,7 @@ int main(void)
 	c.qp = NULL;
 	ksft_test_result(figure_reaches("flows", 0, 0), "flows end with their QPs\n");
 	change("{\"enabled\": false}");
-	ksft_test_result(send_and_mark(IPV4) && IS([DATA] = 64, [ACKS] = 1) && got.data_tos == CLASS,
+	ksft_test_result(send_and_mark(IPV4) && IS([DATA] = 96, [ACKS] = 1) && got.data_tos == CLASS,
 			 "a disabled device is stock rxe\n");
 	ksft_test_result(shell("exec rmmod rxe_ecn_mod"), "the module unloads\n");
 	return peer_finish();

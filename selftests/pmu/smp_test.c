@@ -244,7 +244,7 @@ static long preemptions_of(pid_t task)
 
 /*
  * Only a task that is on its CPU shows its events, and the scheduler preempts even a real-time
- * one now and then. A try in which it did so says nothing, and is made again.
+ * one now and then. A try that fails after it did so says nothing, and is made again.
  */
 TEST_F(smp, running_pinned_task_events_survive)
 {
@@ -256,7 +256,6 @@ TEST_F(smp, running_pinned_task_events_survive)
 		pid_t helper;
 		long before;
 
-		ASSERT_LT(tries++, 10);
 		shared->done = false;
 		helper = fork_helper();
 		if (!helper)
@@ -270,7 +269,7 @@ TEST_F(smp, running_pinned_task_events_survive)
 		status = finish(helper);
 		hwtell_pmu_close(wide);
 		hwtell_pmu_close(narrow);
-	} while (preempted);
+	} while (preempted && (three != -ENOSPC || two || status) && ++tries < 10);
 	EXPECT_EQ(three, -ENOSPC);
 	EXPECT_EQ(two, 0);
 	EXPECT_EQ(status, 0);
