@@ -39,16 +39,16 @@
 #define KNOWN_RTT	4	/* samples; with fewer, even the least may be of a full buffer */
 #define STRAIN		16	/* rounds for which heavy loss is remembered */
 #define MARKED_ROUNDS	8	/* in a row, after which marks cut by a quarter */
-#define CALM_ROUNDS	1	/* which any flow may have by chance */
+#define CALM_ROUNDS	1	/* so many calm rounds can be chance, and earn no fast growth */
 #define STALE_ROUNDS	32	/* calm ones, after which a queue may be only a longer route */
-#define FUTILE_TRIPS	64	/* our own kind have all left the queue by then, timeouts and all */
-#define ROOMY_WEIGHT	14	/* or in five, if nothing was lost */
+#define FUTILE_TRIPS	64	/* of futile evidence; senders that yield drain a queue sooner */
+#define ROOMY_WEIGHT	14	/* a round's evidence if the buffer has room: five decide */
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
 #define FULL_LEN	1024U	/* bytes: Ethernet's RoCE MTU */
 
 #define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
 #define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
-#define WIDE_WINDOW	(32 * ECN_PACKET)	/* costs few reports, and meets a link's own losses often */
+#define WIDE_WINDOW	(32 * ECN_PACKET)	/* least for an idle path; 1 loss in so many is excused */
 
 struct signs {
 	u32 all;		/* packets */
@@ -102,8 +102,8 @@ static struct signs read_signs(const struct ecn_window *w, const struct ecn_rtt 
 
 /*
  * How much a swamped round says for a neighbour that does not yield, in round trips.
- * While a buffer overflows, our own kind's cuts may not show. With room in it they do,
- * and at the least window there is nothing left to try.
+ * While a buffer overflows, the round trip stays long even if every sender cuts, so a round
+ * counts for little. It counts in full if the buffer has room, or no smaller window is left.
  */
 static u32 evidence(const struct ecn_window *w, u32 size)
 {

@@ -23,11 +23,11 @@ struct ecn_window {
 	bool dropping;		/* the last sign of congestion was a loss */
 	u8 calm;		/* rounds in a row without congestion */
 	u8 marked_rounds;	/* in a row */
-	u8 swamped;		/* rounds in a row with little else */
+	u8 swamped;		/* rounds in a row with heavy loss, or nearly all marked */
 	u8 futile;		/* evidence, from those, that yielding does not help */
 	u8 competing;		/* rounds left */
 	u32 stake;		/* the window when the swamped rounds began */
-	u32 swamped_rtt;	/* when futile was last 0 */
+	u32 swamped_rtt;	/* what later swamped rounds' round trips are compared with */
 };
 
 void ecn_window_begin(struct ecn_window *w);

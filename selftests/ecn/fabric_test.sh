@@ -65,6 +65,6 @@ check_unless_slow "a peer without the module works, and status names it" peer_la
 check_unless_slow "windows under one packet kill no QP" slow_qps_live
 check_unless_slow "QPs that are reset and paired anew stay controlled" resets_are_followed
 check_unless_slow "every byte arrives through RNR and loss" survives_rnr_and_loss
-check_unless_slow "a neighbour that ignores marks gets no more than its like" competes_with_a_deaf_neighbour
+check_unless_slow "beside a neighbour that ignores marks it competes, and status says so" competes_with_a_deaf_neighbour
 check "the module unloads" bed_use stock
 finish
