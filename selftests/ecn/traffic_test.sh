@@ -31,7 +31,8 @@ long_read_survives_loss() {
 	END
 	incast --senders 1 --op read --size 262144 --depth 1 --verify --retries 6 --warm 0 \
 		--duration 0.1 && tc -n sw qdisc del dev p1 ingress && holds "!dead && !corrupt" || return
-	holds "mbps > 45"
+	# Linux 6.1 reaches only about 60 Mb/s here.
+	if [[ $(uname -r) == 6.1.* ]]; then holds "mbps > 45"; else holds "mbps > 80"; fi
 }
 
 # repairs OPERATION ADDRESS NETEM...: one QP keeps the link full.
