@@ -87,6 +87,11 @@ static __always_inline unsigned int sort_out(struct sk_buff *skb, bool v6)
 	return flow ? send(flow, skb, v6) : send_unknown(skb, v6);
 }
 
+static __always_inline unsigned int receive_other(const struct sk_buff *skb, bool v6)
+{
+	return unlikely(roce_has_ce(skb->data, v6)) ? ecn_signal_receive_rival(skb) : NF_ACCEPT;
+}
+
 /* A driver may leave the headers in a page. */
 static noinline unsigned int receive_paged(struct sk_buff *skb, bool v6,
 					   const struct nf_hook_state *st)
@@ -94,7 +99,7 @@ static noinline unsigned int receive_paged(struct sk_buff *skb, bool v6,
 	if (pskb_network_may_pull(skb, roce_ip_len(v6) + sizeof(struct udphdr)) &&
 	    is_roce_port(skb, v6))
 		return ecn_signal_receive(skb, st);
-	return NF_ACCEPT;
+	return receive_other(skb, v6);
 }
 
 static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6,
@@ -105,11 +110,11 @@ static __always_inline unsigned int sort_in(struct sk_buff *skb, bool v6,
 	struct ecn_flow *flow;
 
 	if (!roce_is_plain_udp(ip, v6))
-		return NF_ACCEPT;
+		return receive_other(skb, v6);
 	if (unlikely(!has_linear(skb, v6, ROCE_MIN_LEN)))
 		return receive_paged(skb, v6, st);
 	if (!is_roce_port(skb, v6))
-		return NF_ACCEPT;
+		return receive_other(skb, v6);
 	if (roce_has_ce(ip, v6) || hdr->qpn & (ROCE_FECN | ROCE_BECN | ROCE_TAGGED))
 		return ecn_signal_receive(skb, st);
 	if (hdr->opcode < ROCE_READ_REQUEST)

@@ -8,7 +8,8 @@
  *
  * and in path/, from left to right:
  *
- *   signal, qp, table, hear, receive, send, rewind, queue, state, transmit, emit, port
+ *   signal, qp, table, hear, receive, deliver, send, rewind, queue, state, transmit,
+ *   emit, port
  *
  * Locks nest in this order: RTNL, the ports' mutex, a port's mutex, a path's
  * receive_lock, the table's or a path's lock, a port's lock.

@@ -35,6 +35,7 @@ static const struct {
 	COUNTER(rp_cnp_handled),
 	COUNTER(rp_cnp_ignored),
 	COUNTER(np_marks_ignored),
+	COUNTER(np_marks_excused),
 	COUNTER(np_cnp_coalesced),
 	COUNTER(np_cnp_failed),
 	COUNTER(rp_becn_handled),

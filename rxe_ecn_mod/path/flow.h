@@ -52,6 +52,7 @@ struct ecn_path {
 	u32 epoch;			/* changes when the path forgets what is in flight */
 	u32 cpu;			/* with hash, chooses the transmit queue */
 	u32 hash;
+	u32 marked;			/* of arriving packets; see pure/rivals.h */
 	u8 probes;			/* since the peer was last heard */
 	u8 tests_left, tests_out;	/* marks of our own, to learn whether the peer answers them */
 	bool blind;			/* was clear within this round, so its flight is unknown */
@@ -67,6 +68,7 @@ struct ecn_path {
 	struct ecn_window window;
 	struct ecn_rtt rtt;
 	struct ecn_score score;
+	struct ecn_egress egress;
 	struct roce_icrc_flip ask_flip, tag_flip;
 
 	/* Receiving. This lock may be held while the other is taken. */
@@ -77,6 +79,12 @@ struct ecn_path {
 	u8 attempt;			/* of the latest packet */
 	bool unreported;
 	struct ecn_order order;
+	u64 kept_at;			/* when the first packet came that has been kept since a repair */
+	u32 kept;			/* so many have */
+	u32 spacing;			/* half the time between those */
+	u64 spaced_due, spaced_until;
+	struct sk_buff_head spaced;	/* UC packets; see deliver.c */
+	struct hrtimer spaced_timer;
 
 	/* For the sweep */
 	u32 flows;			/* under the table's lock */
@@ -98,7 +106,6 @@ struct ecn_lane {
 	bool repeating;			/* what leaves has left before, up to repeat_end */
 	bool skipping;			/* and the path is still delivering it, up to sent */
 	bool numbered;			/* from numbered_from up to sent, without a break */
-	bool refused;			/* by a NAK, since rxe last went back */
 	u8 unasked;
 	u32 epoch;			/* the path's, when flight and numbered were last true */
 	u32 sent;			/* follows the last PSN that left */
@@ -134,7 +141,6 @@ struct ecn_flow {
 	/* Under the path's lock */
 	struct ecn_lane lanes[ECN_LANES];
 	struct ecn_reads reads;
-	struct ecn_egress egress;	/* of the responses */
 	unsigned long greeted;		/* jiffies */
 	u64 cnp_sent_at;
 	u64 marks, cnps_sent, cnps, losses;

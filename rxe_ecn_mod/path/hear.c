@@ -79,7 +79,7 @@ static void take_ack(struct ecn_lane *lane, u32 end, u64 now)
 	if (lane->timed_at && ecn_psn_after(end, lane->timed_psn)) {
 		/* The ACK of a repeated packet may answer its first copy, and seem too quick. */
 		lane->repeating &= ecn_psn_after(lane->repeat_end, lane->timed_psn);
-		if (!lane->repeating || !path->rtt.smooth)
+		if (!lane->repeating || now - lane->timed_at >= path->rtt.least)
 			ecn_rtt_sample(&path->rtt, now - lane->timed_at, now);
 		if (lane->timed_at >= path->round_at && path->window.acked)
 			end_round(path, now);
@@ -102,7 +102,6 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	ecn_lane_land(lane, lane->flight);
 	lane->timed_at = 0;
 	lane->rewind_due = true;
-	lane->refused = true;
 	ecn_lane_purge(lane);
 }
 
@@ -167,6 +166,10 @@ static bool take_mark(struct ecn_flow *flow, const struct ecn_signal *sig, u64 n
 	trace_rxe_ecn_mark(flow);
 	if (!sig->test)
 		ecn_port_witness(port, RXE_ECN_STATUS_WORKING, NULL);
+	if (sig->tagged_len && ecn_mark_is_excused(&port->rivals, &flow->path->marked, sig->tagged_len)) {
+		ecn_count(port, np_marks_excused);
+		return false;
+	}
 	if (now - flow->cnp_sent_at < gap) {
 		ecn_count(port, np_cnp_coalesced);
 		return false;

@@ -9,6 +9,7 @@
 #include <hwtell/ecn_abi.h>
 
 #include "../pure/knobs.h"
+#include "../pure/rivals.h"
 
 #define ECN_MAX_FLOWS		16384	/* of a port */
 #define ECN_MAX_PATHS		16384
@@ -39,6 +40,7 @@ struct ecn_signal {
 	int ifindex;			/* finds key.dev again after a wait */
 	u32 psn;
 	__be16 src_port;
+	u16 tagged_len;			/* 0 unless the packet has a tag */
 	u8 answer;
 	bool marked:1;			/* CE or FECN */
 	bool test:1;			/* both: a sender asks whether we answer marks */
@@ -55,6 +57,7 @@ struct ecn_counters {
 	u64 rp_cnp_handled;
 	u64 rp_cnp_ignored;
 	u64 np_marks_ignored;
+	u64 np_marks_excused;
 	u64 np_cnp_coalesced;
 	u64 np_cnp_failed;
 	u64 rp_becn_handled;
@@ -82,6 +85,7 @@ struct ecn_port {
 	struct ecn_knobs knobs;
 
 	u32 hints[64];			/* see ecn_path_hint() */
+	struct ecn_rivals rivals;
 
 	struct ib_device *ib;
 	struct ecn_counters __percpu *counters;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lane's packets wait in its queue. A lane that waits for the path's window stands in
- * the path's line, and sends one packet at each turn. One that waits for its own rate,
- * or for the host's link, sleeps on its own timer.
+ * A lane's packets wait in its queue. A lane that waits for the path's window, or for the
+ * host's link, stands in the path's line, and sends one packet at each turn. One that
+ * has a rate of its own sleeps on its own timer.
  */
 #include "queue.h"
 
@@ -73,14 +73,24 @@ void ecn_lane_hold(struct ecn_lane *lane, struct sk_buff *skb, u64 now)
 	}
 }
 
-/* When may the oldest held packet leave, the window apart? */
+/* When may more follow what is in the host's queues? If those are long, so is the round trip. */
+static u64 egress_due(struct ecn_path *path, u64 sent_at, u32 patience, u64 now)
+{
+	u64 due = ecn_egress_due(&path->egress, sent_at + max_t(u64, patience / 3, 2ULL * path->rtt.last), now);
+
+	if (due)
+		path->clean = 0;
+	return due;
+}
+
+/* When may the oldest held packet leave, if its lane has no place in the line? */
 static u64 lane_due(struct ecn_lane *lane, u64 now)
 {
-	if (ecn_lane_has_rate(lane) && lane->due > now)
-		return lane->due;
-	if (!ecn_lane_is_responses(lane))
+	if (!ecn_lane_has_rate(lane))
 		return 0;
-	return ecn_egress_due(&lane->flow->egress, lane->sent_at + lane->retry.patience / 3, now);
+	if (lane->due > now || !ecn_lane_is_responses(lane))
+		return lane->due;
+	return egress_due(lane->flow->path, lane->sent_at, lane->retry.patience, now);
 }
 
 /* Sends what needs no room in the window, and leaves the lane in line, asleep or empty. */
@@ -198,8 +208,11 @@ void ecn_path_run(struct ecn_path *path, u64 now)
 		if (!lost && (!path->lanes || score->next - ecn_score_floor(score) >= ECN_SPAN - SPAN_RESERVE))
 			break;
 		at = i == BATCH ? now + 1 : lost && !lost->weight ? 0 : window_due(path);
-		if (at > now) {
+		if (at > now)
 			path->window.limited = true;
+		else if (!lost)
+			at = egress_due(path, path->sent_at, path->patience, now);
+		if (at > now) {
 			due = min(due, at);
 			break;
 		}

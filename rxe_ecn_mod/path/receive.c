@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The packets behind pure/order.h, and the timer for reports. */
+#include "deliver.h"
 #include "emit.h"
 #include "receive.h"
 #include "transmit.h"
@@ -9,7 +10,7 @@
 static void deliver(struct ecn_path *path, struct sk_buff *skb, ecn_inspector *inspect)
 {
 	if (!inspect || inspect(skb) == NF_ACCEPT)
-		path->deliver(dev_net(path->key.dev), NULL, skb);
+		ecn_deliver(path, skb);
 	else
 		kfree_skb(skb);
 }
@@ -44,6 +45,8 @@ static void keep(struct ecn_path *path, struct sk_buff *skb, u32 number)
 {
 	if (!ecn_memory_is_short(false) && skb_dst_force(skb) && ecn_order_keep(&path->order, number, skb)) {
 		atomic_long_add(skb->truesize, &ecn_held_memory);
+		if (!path->kept++)
+			path->kept_at = path->received_at;
 	} else {
 		ecn_count(path->port, held_over_limit);
 		kfree_skb(skb);
@@ -87,7 +90,7 @@ unsigned int ecn_receive(struct ecn_path *path, struct sk_buff *skb, const struc
 		consume_skb(skb);
 	else if (place == ECN_EARLY)
 		keep(path, skb, number);
-	else if (order->waiting)
+	else if (order->waiting || !skb_queue_empty(&path->spaced))
 		deliver(path, skb, inspect);
 	else
 		verdict = inspect(skb);
@@ -122,6 +125,7 @@ void ecn_receive_init(struct ecn_path *path)
 {
 	spin_lock_init(&path->receive_lock);
 	xa_init(&path->order.early);
+	ecn_deliver_init(path);
 	hrtimer_setup(&path->report_timer, report_timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 }
 
@@ -145,9 +149,11 @@ void ecn_receive_end(struct ecn_path *path, enum ecn_end how)
 		ecn_emit_report(path, NULL);
 	}
 	drop_early(path);
+	ecn_deliver_end(path, how);
 	path->unreported = false;
 	spin_unlock_bh(&path->receive_lock);
 	rcu_read_unlock();
 	hrtimer_cancel(&path->report_timer);
+	hrtimer_cancel(&path->spaced_timer);
 	xa_destroy(&path->order.early);
 }

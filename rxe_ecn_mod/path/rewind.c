@@ -55,8 +55,7 @@ static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 		ecn_cancel_copies(lane);
 	if (!lane->repeating || ecn_psn_after(lane->next, lane->repeat_end))
 		lane->repeat_end = lane->next;
-	/* After a NAK the peer takes nothing of what left before. */
-	lane->repeating = !lane->refused;
+	lane->repeating = true;
 	if (ecn_psn_diff(lane->una, psn) > MAX_LAG) {
 		/* The QP was reset, or is repeating a long READ. */
 		WRITE_ONCE(lane->una, psn);
@@ -66,7 +65,6 @@ static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 	if (path->rtt.smooth)
 		lane->timed_at = 0;
 	lane->rewind_due = false;
-	lane->refused = false;
 	/* rxe heeds no second NAK until it has had an ACK, so the first repeat asks for one. */
 	lane->asked_at = 0;
 	ecn_lane_land(lane, lane->flight);

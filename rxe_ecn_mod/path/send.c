@@ -144,6 +144,7 @@ void ecn_send_end_path(struct ecn_path *path)
 {
 	spin_lock_bh(&path->lock);
 	ecn_path_set_peer(path, false);
+	ecn_egress_forget(&path->egress);
 	WRITE_ONCE(path->dead, true);
 	spin_unlock_bh(&path->lock);
 	hrtimer_cancel(&path->timer);
@@ -177,7 +178,6 @@ void ecn_send_end_flow(struct ecn_flow *flow, enum ecn_end how)
 			ecn_lane_sync(lane);
 			ecn_lane_land(lane, lane->flight);
 		}
-		ecn_egress_forget(&flow->egress);
 		flow->dead = !ecn_flow_held(flow);
 		ecn_path_run(path, now);
 		spin_unlock_bh(&path->lock);

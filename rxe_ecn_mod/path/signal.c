@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses and checks arriving packets, and passes on what they say. */
+#include <linux/jhash.h>
 #include <net/xfrm.h>
 #include <rdma/ib_verbs.h>
 
@@ -40,6 +41,7 @@ static void parse(struct ecn_signal *sig, const struct sk_buff *skb)
 	ecn_key_init(&sig->key, skb, v6, false);
 	sig->psn = roce_psn(hdr);
 	sig->src_port = hdr->udp.source;
+	sig->tagged_len = hdr->qpn & ROCE_TAGGED ? skb->len : 0;
 	sig->answer = answer_in(hdr);
 	sig->marked = data && (roce_has_ce(ip, v6) || roce_has_fecn(hdr));
 	sig->test = data && roce_has_ce(ip, v6) && roce_has_fecn(hdr);
@@ -54,6 +56,18 @@ static struct ecn_port *enabled_port(const struct sk_buff *skb)
 	struct ecn_port *port = ecn_port_find(skb->dev);
 
 	return port && READ_ONCE(port->enabled) ? port : NULL;
+}
+
+/* A marked packet, of any protocol, from a sender that lacks the module */
+unsigned int ecn_signal_receive_rival(const struct sk_buff *skb)
+{
+	struct ecn_port *port = enabled_port(skb);
+	u32 who = roce_is_v6(skb->data) ? ipv6_addr_hash(&ipv6_hdr(skb)->saddr) :
+					  (__force u32)ip_hdr(skb)->saddr;
+
+	if (port)
+		ecn_rival_marked(&port->rivals, jhash_1word(who, ecn_table_seed[0]), skb->len);
+	return NF_ACCEPT;
 }
 
 static void receive_runt(const struct sk_buff *skb)
@@ -273,6 +287,8 @@ unsigned int ecn_signal_receive(struct sk_buff *skb, const struct nf_hook_state 
 	if (cut_tag(skb, &tag) && is_allowed(skb))
 		path = path_of(skb);
 	hdr = ecn_hdr(skb);
+	if (roce_has_ce(skb->data, v6) && !roce_has_module(hdr))
+		ecn_signal_receive_rival(skb);
 	if (roce_has_ce(skb->data, v6) || roce_has_fecn(hdr) || roce_has_becn(hdr))
 		receive(flow_of(skb), skb, CONGESTION, false);
 	return path ? ecn_receive(path, skb, &tag, state, inspect) : inspect(skb);

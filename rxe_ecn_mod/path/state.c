@@ -14,7 +14,7 @@
 
 #include "state.h"
 
-#define CLEAN_PACKETS	1024			/* after which a stream is left alone */
+#define CLEAN_PACKETS	256			/* that have arrived: twice what a QP may have in flight */
 #define CLEAN_SMALL	32			/* if all are small: they fill no buffer, and cost CPU */
 #define SMALL_LEN	256
 
@@ -67,7 +67,7 @@ void ecn_path_relax(struct ecn_path *path, u64 now)
 	if (path->window.size)
 		path->window = (struct ecn_window){};
 	if (!path->clear && !path->probes &&
-	    path->clean >= (path->longest > SMALL_LEN ? CLEAN_PACKETS : CLEAN_SMALL)) {
+	    path->clean >= ecn_path_flight(path) + (path->longest > SMALL_LEN ? CLEAN_PACKETS : CLEAN_SMALL)) {
 		forget_flight(path);
 		WRITE_ONCE(path->clear, path->longest);
 	}

@@ -84,6 +84,7 @@ static struct ecn_path *insert_path(struct ecn_port *port, const struct ecn_key 
 	path->port = port;
 	path->used = jiffies;
 	path->hash = hash;
+	path->marked = READ_ONCE(port->rivals.lead);
 	path->peer_has_module = cmpxchg(&port->hints[hash % ARRAY_SIZE(port->hints)], hash, 0) == hash;
 	ecn_send_init_path(path);
 	ecn_receive_init(path);

@@ -243,8 +243,7 @@ static void prepare_data(struct ecn_lane *lane, struct sk_buff *skb, u64 now)
 	struct ecn_flow *flow = lane->flow;
 	struct ecn_path *path = flow->path;
 	bool numbered = ecn_path_is_numbered(path), rated = ecn_lane_has_rate(lane);
-	bool watched = ecn_lane_is_responses(lane) &&
-		       (flow->egress.watched || max(lane->read_run, lane->held.qlen) > ECN_EGRESS_PACKETS);
+	bool response = ecn_lane_is_responses(lane);
 	u32 psn = roce_psn(ecn_hdr(skb));
 
 	ecn_lane_sync(lane);
@@ -253,25 +252,24 @@ static void prepare_data(struct ecn_lane *lane, struct sk_buff *skb, u64 now)
 	if (unlikely(path->tests_left) && !numbered)
 		test_peer(path, skb, now);
 
-	numbered = numbered && number(path, skb, 1, watched && !flow->egress.watched, now);
+	numbered = numbered && number(path, skb, 1, response && ecn_egress_watches_next(&path->egress), now);
 	if (numbered)
 		note_numbered(lane, psn);
 	else if (rated)
 		charge_rate(lane, skb->len, now);
 	else if (!lane->unacked)
 		note_unnumbered(lane, now);
-	if (watched) {
-		ecn_egress_send(&flow->egress, skb, now);
-		path->clean = 0;
-	}
+	if (response)
+		ecn_egress_send(&path->egress, skb, now);
 
 	lane->numbered = numbered;
 	lane->sent = ecn_psn_add(psn, 1);
 	lane->sent_at = now;
-	flow->lean = clamp(flow->lean + (ecn_lane_is_responses(lane) ? 1 : -1), -MAX_LEAN, MAX_LEAN);
+	flow->lean = clamp(flow->lean + (response ? 1 : -1), -MAX_LEAN, MAX_LEAN);
 	if (!rated)
 		pace(path, skb, now);
 	path->window.peak = max(path->window.peak, ecn_path_flight(path));
+	path->window.longest = max(path->window.longest, skb->len);
 	if (trace_rxe_ecn_rate_enabled())
 		ecn_lane_trace(lane);
 }

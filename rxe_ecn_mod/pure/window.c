@@ -19,7 +19,8 @@
  *   calm, and not queued          w = w (1 + calm rounds / 4)      up to doubling
  *
  * A window that is in use also grows by sqrt(w) / 7. Small ones gain more in
- * proportion, and that evens out the shares.
+ * proportion, and that evens out the shares. Short packets count as their part
+ * of a full one here, so the shares are of bytes.
  *
  * A neighbour that ignores marks takes all that we yield, and the round trip stays
  * long. The path then ignores marks too, and takes back its stake, the window it had:
@@ -45,13 +46,14 @@
 #define ROOMY_WEIGHT	14	/* a round's evidence if the buffer has room: five decide */
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
 #define FULL_LEN	1024U	/* bytes: Ethernet's RoCE MTU */
+#define LEAST_LEN	64U
 
 #define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
 #define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
 #define WIDE_WINDOW	(32 * ECN_PACKET)	/* least for an idle path; 1 loss in so many is excused */
 
 struct signs {
-	u32 all;		/* packets */
+	u32 all, arrived;	/* packets */
 	u32 size;		/* the window that a cut starts from */
 	bool queued, heavy, swamped;
 };
@@ -93,6 +95,8 @@ static struct signs read_signs(const struct ecn_window *w, const struct ecn_rtt 
 {
 	struct signs s = { .all = max(w->acked + w->lost, 1U) };
 
+	/* Of what follows a loss, a peer without the module tells only by CNPs. */
+	s.arrived = clamp(w->marked, w->acked, s.all);
 	s.queued = pipe(w, ECN_PACKET, rtt) < ECN_PACKET;
 	s.heavy = w->lost > s.all / 8 + 1;
 	s.swamped = s.heavy || w->marked >= s.all - s.all / 8;
@@ -164,7 +168,7 @@ static u32 next_size(const struct ecn_window *w, const struct signs *s, const st
 	if (s->heavy && !s->queued && !w->marked && w->swamped == 1 && rtt->samples > KNOWN_RTT)
 		return size * 3 / 4;
 	if (s->heavy)
-		return max(part(size, w->acked * 3ULL, s->all * 4ULL), size / (w->marked ? 4 * DEEPEST_CUT : DEEPEST_CUT));
+		return max(part(size, s->arrived * 3ULL, s->all * 4ULL), size / (w->marked ? 4 * DEEPEST_CUT : DEEPEST_CUT));
 	if (w->competing)
 		return w->lost ? min(w->size, w->stake) : clamp(w->stake, w->size, 2 * w->size);
 	if (s->swamped && w->swamped > 2 && size > 3 * ECN_PACKET)
@@ -199,7 +203,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 
 	size = next_size(w, &s, rtt);
 	if (w->limited)
-		size += int_sqrt(size * ECN_PACKET) / 7;
+		size += int_sqrt64((u64)size * ECN_PACKET * FULL_LEN / clamp(w->longest, LEAST_LEN, FULL_LEN)) / 7;
 	if (w->size)
 		w->size = clamp(size, w->competing ? LEAST_STAKE : ECN_MIN_WINDOW, ECN_MAX_WINDOW);
 
@@ -207,6 +211,7 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 	w->marked = min_t(u32, w->marked - min(w->marked, s.all), LATE_MARKS);
 	w->lost = 0;
 	w->peak -= w->peak / 8;
+	w->longest -= w->longest / 8;
 	w->limited = false;
 	return !excused;
 }

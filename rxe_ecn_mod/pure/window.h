@@ -17,6 +17,7 @@ struct ecn_window {
 	/* This round. The caller counts them. */
 	u32 acked, marked, lost;
 	u32 peak;		/* most packets in flight, fading from round to round */
+	u32 longest;		/* bytes in a packet, fading likewise */
 	bool limited;		/* a packet waited for the window */
 
 	u8 strain;		/* rises with heavy loss, and fades in rounds that are not swamped */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps a long READ out of the host's own queues. */
+/* Keeps READ data out of the host's own queues. */
 #include <net/dst.h>
 
 #include "egress.h"
@@ -9,7 +9,7 @@
 /* @skb is about to leave. With no memory for a clone, the next packet gets one. */
 void ecn_egress_send(struct ecn_egress *egress, struct sk_buff *skb, u64 now)
 {
-	if (egress->watched) {
+	if (!ecn_egress_watches_next(egress)) {
 		egress->since++;
 		return;
 	}
@@ -25,20 +25,17 @@ void ecn_egress_send(struct ecn_egress *egress, struct sk_buff *skb, u64 now)
 /* When to ask again, or 0 if a packet may leave. A driver may keep a packet, hence @deadline. */
 u64 ecn_egress_due(struct ecn_egress *egress, u64 deadline, u64 now)
 {
-	bool full = egress->since >= ECN_EGRESS_PACKETS;
-
-	if (!egress->watched)
+	if (!egress->watched || egress->since < ECN_EGRESS_PACKETS)
 		return 0;
-	if (!skb_cloned(egress->watched) || (full && now >= deadline)) {
+	if (!skb_cloned(egress->watched) || now >= deadline) {
 		ecn_egress_forget(egress);
-		egress->waited = full;
 		return 0;
 	}
-	return full ? min(now + (now - egress->watched_at) / 8 + MIN_POLL_NS, deadline) : 0;
+	return min(now + (now - egress->watched_at) / 8 + MIN_POLL_NS, deadline);
 }
 
 void ecn_egress_forget(struct ecn_egress *egress)
 {
 	consume_skb(egress->watched);
-	*egress = (struct ecn_egress){};
+	egress->watched = NULL;
 }
