@@ -103,9 +103,11 @@ struct ecn_lane {
 	bool started;
 	bool unacked;			/* READ data or UC: no ACK answers it */
 	bool rewind_due;		/* rxe will go back, for a cause that is known */
+	bool retrying;			/* it has, and heeds no NAK until it has had an ACK */
 	bool repeating;			/* what leaves has left before, up to repeat_end */
 	bool skipping;			/* and the path is still delivering it, up to sent */
 	bool numbered;			/* from numbered_from up to sent, without a break */
+	bool refused;			/* it last went back for such a cause, and not in a plain timeout */
 	u8 unasked;
 	u32 epoch;			/* the path's, when flight and numbered were last true */
 	u32 sent;			/* follows the last PSN that left */
@@ -120,6 +122,7 @@ struct ecn_lane {
 	u64 due;			/* when the rate allows another packet */
 	struct ecn_flow *flow;
 	struct sk_buff_head held;
+	struct sk_buff_head ballast;	/* needless repeats, kept to stop rxe; see rxe/retry.h */
 	struct list_head turn;		/* in the path's line */
 	struct hrtimer timer;
 	struct rxe_retry retry;
@@ -166,6 +169,7 @@ static inline bool ecn_lane_is_responses(const struct ecn_lane *lane)
 static inline unsigned int ecn_flow_held(const struct ecn_flow *flow)
 {
 	return skb_queue_len_lockless(&flow->lanes[ECN_REQUESTS].held) +
+	       skb_queue_len_lockless(&flow->lanes[ECN_REQUESTS].ballast) +
 	       skb_queue_len_lockless(&flow->lanes[ECN_RESPONSES].held);
 }
 

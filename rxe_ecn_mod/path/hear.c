@@ -37,8 +37,8 @@ void ecn_hear_report(struct ecn_path *path, const struct ecn_report *report)
 	if (report)
 		acked = ecn_score_take(&path->score, report, &path->rtt, &arrived, now);
 	if (!list_empty(&arrived)) {
-		/* What an outage swallowed says nothing about the window. */
-		if (path->probes > 1)
+		/* What an outage swallowed says nothing about the window. In a crowd, probes are marked. */
+		if (path->probes > 1 && path->notified_at < path->sent_at)
 			path->cut_at = now;
 		note_answer(path, now);
 		path->window.acked += acked;
@@ -53,6 +53,19 @@ void ecn_hear_report(struct ecn_path *path, const struct ecn_report *report)
 	ecn_free_copies(&arrived);
 }
 
+/*
+ * The ACK of a repeated packet may answer its first copy, and seem too quick. After a NAK
+ * that takes reordering, so such a time is believed unless it is far under all that are known.
+ */
+static bool is_true_rtt(const struct ecn_lane *lane, u64 ns)
+{
+	const struct ecn_rtt *rtt = &lane->flow->path->rtt;
+
+	if (!lane->repeating || !rtt->samples)
+		return true;
+	return lane->refused && (!ecn_rtt_is_known(rtt) || ns >= rtt->least / 2);
+}
+
 /* The peer has every request before @end. */
 static void take_ack(struct ecn_lane *lane, u32 end, u64 now)
 {
@@ -64,6 +77,7 @@ static void take_ack(struct ecn_lane *lane, u32 end, u64 now)
 	WRITE_ONCE(lane->una, end);
 	lane->heard_at = now;
 	lane->retry.count = 0;
+	ecn_lane_drop_ballast(lane);
 	/* It covers more than was repeated, so the first copies arrived, on a path that is only long. */
 	if (path->in_doubt && lane->repeating && ecn_psn_after(end, lane->sent))
 		path->window = (struct ecn_window){};
@@ -77,9 +91,8 @@ static void take_ack(struct ecn_lane *lane, u32 end, u64 now)
 	if (!ecn_score_first(&path->score))
 		note_answer(path, now);
 	if (lane->timed_at && ecn_psn_after(end, lane->timed_psn)) {
-		/* The ACK of a repeated packet may answer its first copy, and seem too quick. */
 		lane->repeating &= ecn_psn_after(lane->repeat_end, lane->timed_psn);
-		if (!lane->repeating || now - lane->timed_at >= path->rtt.least)
+		if (is_true_rtt(lane, now - lane->timed_at))
 			ecn_rtt_sample(&path->rtt, now - lane->timed_at, now);
 		if (lane->timed_at >= path->round_at && path->window.acked)
 			end_round(path, now);
@@ -94,6 +107,9 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	bool queued = path->rtt.last > path->rtt.least + path->rtt.least / 4;
 
 	take_ack(lane, psn, now);
+	/* rxe will ignore this one, so only what we hold can bring the missing packet. */
+	if (lost && lane->retrying && !skb_queue_empty(&lane->held))
+		return;
 	/* All that followed the loss is in vain, and in a full buffer that is at others' cost. */
 	if (lost) {
 		ecn_lane_lose(lane, queued || path->run < lane->flight / 4 ? lane->flight : 1, now);
@@ -115,10 +131,12 @@ static bool take_answer(struct ecn_flow *flow, const struct ecn_signal *sig, u64
 		return false;
 	ecn_lane_sync(lane);
 	flow->path->answered_at = now;
-	if (sig->answer <= ECN_ANSWER_DATA)
+	if (sig->answer <= ECN_ANSWER_DATA) {
+		lane->retrying &= ecn_psn_after(lane->una, sig->psn);
 		take_ack(lane, ecn_psn_add(sig->psn, 1), now);
-	else
+	} else {
 		take_nak(lane, sig->psn, sig->answer == ECN_ANSWER_LOST, now);
+	}
 	return true;
 }
 

@@ -38,11 +38,18 @@ static struct sk_buff *take(struct ecn_lane *lane)
 }
 
 /* The lane keeps its place in line, or one that times out while it waits would never be served. */
-void ecn_lane_purge(struct ecn_lane *lane)
+void ecn_lane_shelve(struct ecn_lane *lane)
 {
 	ecn_count_add(lane->flow->port, held_stale, skb_queue_len(&lane->held));
 	while (!skb_queue_empty(&lane->held))
-		consume_skb(take(lane));
+		__skb_queue_tail(&lane->ballast, take(lane));
+}
+
+/* Frees rxe to go back. */
+void ecn_lane_purge(struct ecn_lane *lane)
+{
+	ecn_lane_shelve(lane);
+	ecn_lane_drop_ballast(lane);
 }
 
 /* Only READ responses make a long queue: rxe makes a whole message at once. */

@@ -5,6 +5,7 @@
 
 #define HARMLESS	16			/* packets in flight that congest nothing if repeated */
 #define MAX_LAG		256			/* PSNs by which rxe can trail the last ACK */
+#define MIN_POLL_NS	NSEC_PER_MSEC		/* rxe's timer is no finer */
 
 static void note_timeout(struct ecn_lane *lane, u64 now)
 {
@@ -32,6 +33,36 @@ static bool is_delivering(const struct ecn_lane *lane, u64 now)
 
 	return ecn_score_awaits(&path->score, lane->awaited) ||
 	       (lane->retry.count <= RXE_USUAL_RETRIES / 2 && now - lane->sent_at < 3ULL * path->rtt.smooth);
+}
+
+/* Is the lane waiting only for us? A peer that has gone must still end the QP. */
+static bool is_waiting(const struct ecn_lane *lane, u64 now)
+{
+	const struct ecn_path *path = lane->flow->path;
+
+	return !lane->unacked && lane->retry.count && !lane->refused && !lane->flow->ending &&
+	       !rxe_retry_must_pass(&lane->retry) &&
+	       now - max(path->heard_at, path->answered_at) < rxe_retry_budget(&lane->retry) &&
+	       (!list_empty(&lane->turn) || (lane->numbered && ecn_score_awaits(&path->score, lane->awaited)));
+}
+
+/* Lets rxe go on, unless it would only use up its retries. */
+void ecn_lane_trim_ballast(struct ecn_lane *lane, u64 now)
+{
+	if (skb_queue_empty(&lane->ballast))
+		return;
+	if (is_waiting(lane, now))
+		ecn_arm(&lane->timer, now + max_t(u32, lane->retry.timeout / 4, MIN_POLL_NS));
+	else
+		ecn_lane_drop_ballast(lane);
+}
+
+/* Takes a packet that ecn_lane_admit() has refused. */
+void ecn_lane_discard(struct ecn_lane *lane, struct sk_buff *skb, u64 now)
+{
+	ecn_count(lane->flow->port, held_stale);
+	__skb_queue_tail(&lane->ballast, skb);
+	ecn_lane_trim_ballast(lane, now);
 }
 
 /* rxe has gone back to @psn, so what is held is stale. Most of what left may be on its way. */
@@ -64,11 +95,14 @@ static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 	/* If the round trip is over the timeout, a doubtful sample is the only kind there is. */
 	if (path->rtt.smooth)
 		lane->timed_at = 0;
+	lane->refused = lane->rewind_due;
 	lane->rewind_due = false;
-	/* rxe heeds no second NAK until it has had an ACK, so the first repeat asks for one. */
+	lane->retrying = true;
+	/* So that rxe soon heeds NAKs again, the first repeat asks for an ACK. */
 	lane->asked_at = 0;
 	ecn_lane_land(lane, lane->flight);
-	ecn_lane_purge(lane);
+	ecn_lane_shelve(lane);
+	ecn_lane_trim_ballast(lane, now);
 	ecn_path_watch(path, now);
 }
 
@@ -99,8 +133,9 @@ bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
 /* Packets that no ACK has answered must not keep the window shut, nor rxe from going back. */
 void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now)
 {
-	u32 wait = rxe_retry_deadline(&lane->retry);
 	bool linked = READ_ONCE(lane->flow->qpn);
+	/* Until the flow is linked its timeout is a guess, and only rxe's repeat tells of one. */
+	u32 wait = linked ? rxe_retry_deadline(&lane->retry) : RXE_FORGET_NS;
 
 	ecn_lane_sync(lane);
 	if (!lane->flight)
@@ -109,11 +144,10 @@ void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now)
 		ecn_arm(&lane->timer, lane->heard_at + wait);
 		return;
 	}
-	/* Until the flow is linked, the QP's timeout is a guess. */
 	if (linked)
 		note_timeout(lane, now);
 	ecn_lane_land(lane, lane->flight);
-	if (linked && wait < RXE_FORGET_NS && skb_queue_len(&lane->held) >= RXE_BLOCKED) {
+	if (wait < RXE_FORGET_NS && skb_queue_len(&lane->held) >= RXE_BLOCKED) {
 		lane->rewind_due = true;
 		ecn_lane_purge(lane);
 	}

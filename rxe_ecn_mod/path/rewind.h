@@ -6,6 +6,8 @@
 #include "flow.h"
 
 bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now);
+void ecn_lane_discard(struct ecn_lane *lane, struct sk_buff *skb, u64 now);
+void ecn_lane_trim_ballast(struct ecn_lane *lane, u64 now);
 void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now);
 
 #endif

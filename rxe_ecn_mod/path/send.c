@@ -18,8 +18,7 @@ static noinline unsigned int offer(struct ecn_lane *lane, struct sk_buff *skb)
 	if (lane->flow->dead) {
 		verdict = NF_ACCEPT;
 	} else if (!roce_is_ack(hdr->opcode) && !ecn_lane_admit(lane, hdr, now)) {
-		ecn_count(path->port, held_stale);
-		consume_skb(skb);
+		ecn_lane_discard(lane, skb, now);
 	} else {
 		if (path->clear)
 			ecn_path_watch(path, now);
@@ -104,6 +103,7 @@ static enum hrtimer_restart lane_timer_fired(struct hrtimer *timer)
 		u64 now = ktime_get_ns();
 
 		ecn_lane_expire_flight(lane, now);
+		ecn_lane_trim_ballast(lane, now);
 		ecn_lane_settle(lane, now);
 		ecn_path_run(path, now);
 	}
@@ -134,6 +134,7 @@ void ecn_send_init_flow(struct ecn_flow *flow)
 		lane->next = U32_MAX;
 		rxe_retry_set(&lane->retry, RXE_USUAL_TIMEOUT, RXE_USUAL_RETRIES);
 		__skb_queue_head_init(&lane->held);
+		__skb_queue_head_init(&lane->ballast);
 		INIT_LIST_HEAD(&lane->turn);
 		hrtimer_setup(&lane->timer, lane_timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	}
@@ -174,6 +175,7 @@ void ecn_send_end_flow(struct ecn_flow *flow, enum ecn_end how)
 		for (struct ecn_lane *lane = flow->lanes; lane < flow->lanes + ECN_LANES; lane++) {
 			if (!is_wanted(lane, how))
 				ecn_lane_purge(lane);
+			ecn_lane_drop_ballast(lane);
 			ecn_lane_settle(lane, now);
 			ecn_lane_sync(lane);
 			ecn_lane_land(lane, lane->flight);

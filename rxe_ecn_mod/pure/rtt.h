@@ -27,4 +27,10 @@ static inline void ecn_rtt_sample(struct ecn_rtt *rtt, s64 ns, u64 now)
 					 ~rtt->last);
 }
 
+/* With fewer samples, even the least may be of a full buffer. */
+static inline bool ecn_rtt_is_known(const struct ecn_rtt *rtt)
+{
+	return rtt->samples > 4;
+}
+
 #endif

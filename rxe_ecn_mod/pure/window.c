@@ -37,7 +37,6 @@
 #define ALPHA_GAIN	4	/* DCTCP's 16 would take an incast through many full rounds */
 #define DEEPEST_CUT	8	/* a round can be too short to show what gets through; with marks, 32 */
 #define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so in the next round */
-#define KNOWN_RTT	4	/* samples; with fewer, even the least may be of a full buffer */
 #define STRAIN		16	/* rounds for which heavy loss is remembered */
 #define MARKED_ROUNDS	8	/* in a row, after which marks cut by a quarter */
 #define CALM_ROUNDS	1	/* so many calm rounds can be chance, and earn no fast growth */
@@ -165,7 +164,7 @@ static u32 next_size(const struct ecn_window *w, const struct signs *s, const st
 {
 	u32 size = s->size;
 
-	if (s->heavy && !s->queued && !w->marked && w->swamped == 1 && rtt->samples > KNOWN_RTT)
+	if (s->heavy && !s->queued && !w->marked && w->swamped == 1 && ecn_rtt_is_known(rtt))
 		return size * 3 / 4;
 	if (s->heavy)
 		return max(part(size, s->arrived * 3ULL, s->all * 4ULL), size / (w->marked ? 4 * DEEPEST_CUT : DEEPEST_CUT));
@@ -217,14 +216,17 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 }
 
 /*
- * The time in ns that a packet of @len bytes takes of the round trip. Unpaced, a wide
- * window would refill each place that it frees in a full buffer, and never lose.
+ * The time in ns that a packet of @len bytes takes of the round trip. Unpaced, a window would
+ * draw marks on a long, idle path. It would also refill each place that it frees in a full
+ * buffer, and never lose, so after a loss it has less room to run ahead.
  */
 u64 ecn_window_gap(const struct ecn_window *w, const struct ecn_rtt *rtt, u32 len)
 {
-	u64 size = w->size < SMALL_WINDOW ? w->size : w->size + w->size / 4;
+	u64 size = w->size;
 
-	if (!size || (w->size >= SMALL_WINDOW && !w->dropping))
+	if (!size)
 		return 0;
+	if (size >= SMALL_WINDOW)
+		size += w->dropping ? size / 4 : size;
 	return div64_u64((u64)rtt->last * ECN_PACKET * min(len, FULL_LEN), size * FULL_LEN);
 }

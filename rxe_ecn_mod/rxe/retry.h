@@ -3,6 +3,9 @@
  * How rxe retries. At a timeout or a NAK, req_retry() goes back to the oldest PSN
  * without an ACK and makes every packet again. That uses one of the QP's retries,
  * and only an ACK gives them back, so a lane must not wait in silence for long.
+ *
+ * But rxe starts no timer while it cannot send. So a lane whose packets are only
+ * late keeps the needless repeats as ballast, and with 64 of them rxe waits too.
  */
 #ifndef RXE_ECN_RETRY_H
 #define RXE_ECN_RETRY_H
@@ -42,6 +45,12 @@ static inline void rxe_retry_set(struct rxe_retry *retry, u8 timeout, u8 retries
 static inline u32 rxe_retry_deadline(const struct rxe_retry *retry)
 {
 	return retry->timeout + retry->timeout / 8 + RXE_TIMER_LATE_NS;
+}
+
+/* About how long rxe's retries last */
+static inline u32 rxe_retry_budget(const struct rxe_retry *retry)
+{
+	return retry->patience / 3 * 8;
 }
 
 static inline void rxe_retry_count(struct rxe_retry *retry, u32 psn)
