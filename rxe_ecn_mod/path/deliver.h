@@ -6,6 +6,7 @@
 #include "flow.h"
 
 void ecn_deliver_init(struct ecn_path *path);
+bool ecn_deliver_later(struct ecn_path *path, struct sk_buff *skb);
 void ecn_deliver(struct ecn_path *path, struct sk_buff *skb);
 void ecn_deliver_end(struct ecn_path *path, enum ecn_end how);
 

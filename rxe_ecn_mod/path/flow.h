@@ -65,6 +65,7 @@ struct ecn_path {
 	u64 round_at, cut_at;
 	u64 signal_at;			/* of the last mark or loss */
 	u64 notified_at, test_at;
+	u64 rxe_ready_at;		/* for answers, after ballast; also read without the lock */
 	struct ecn_window window;
 	struct ecn_rtt rtt;
 	struct ecn_score score;
@@ -83,8 +84,8 @@ struct ecn_path {
 	u32 kept;			/* so many have */
 	u32 spacing;			/* half the time between those */
 	u64 spaced_due, spaced_until;
-	struct sk_buff_head spaced;	/* UC packets; see deliver.c */
-	struct hrtimer spaced_timer;
+	struct sk_buff_head delayed;	/* see deliver.c */
+	struct hrtimer delay_timer;
 
 	/* For the sweep */
 	u32 flows;			/* under the table's lock */

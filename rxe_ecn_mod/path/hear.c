@@ -16,6 +16,8 @@ static void note_answer(struct ecn_path *path, u64 now)
 
 static void end_round(struct ecn_path *path, u64 now)
 {
+	if (path->window.lost && !path->window.marked && !path->window.strain)
+		ecn_rtt_note_loss(&path->rtt, now);
 	if (ecn_window_end_round(&path->window, &path->rtt))
 		path->cut_at = now;
 	if (path->window.competing)
@@ -76,8 +78,8 @@ static void take_ack(struct ecn_lane *lane, u32 end, u64 now)
 		return;
 	WRITE_ONCE(lane->una, end);
 	lane->heard_at = now;
-	lane->retry.count = 0;
 	ecn_lane_drop_ballast(lane);
+	lane->retry.count = 0;
 	/* It covers more than was repeated, so the first copies arrived, on a path that is only long. */
 	if (path->in_doubt && lane->repeating && ecn_psn_after(end, lane->sent))
 		path->window = (struct ecn_window){};

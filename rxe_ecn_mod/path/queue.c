@@ -45,6 +45,14 @@ void ecn_lane_shelve(struct ecn_lane *lane)
 		__skb_queue_tail(&lane->ballast, take(lane));
 }
 
+void ecn_lane_drop_ballast(struct ecn_lane *lane)
+{
+	if (skb_queue_len(&lane->ballast) >= RXE_BLOCKED && !lane->rewind_due)
+		WRITE_ONCE(lane->flow->path->rxe_ready_at, ktime_get_ns() + RXE_RESTART_NS);
+	while (!skb_queue_empty(&lane->ballast))
+		consume_skb(__skb_dequeue(&lane->ballast));
+}
+
 /* Frees rxe to go back. */
 void ecn_lane_purge(struct ecn_lane *lane)
 {

@@ -15,12 +15,7 @@ static __always_inline u64 *ecn_seen_at(struct sk_buff *skb)
 	return (u64 *)(skb->cb + sizeof(skb->cb)) - 1;
 }
 
-static inline void ecn_lane_drop_ballast(struct ecn_lane *lane)
-{
-	while (!skb_queue_empty(&lane->ballast))
-		consume_skb(__skb_dequeue(&lane->ballast));
-}
-
+void ecn_lane_drop_ballast(struct ecn_lane *lane);
 void ecn_lane_shelve(struct ecn_lane *lane);
 void ecn_lane_hold(struct ecn_lane *lane, struct sk_buff *skb, u64 now);
 void ecn_lane_settle(struct ecn_lane *lane, u64 now);

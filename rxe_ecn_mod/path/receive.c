@@ -90,10 +90,12 @@ unsigned int ecn_receive(struct ecn_path *path, struct sk_buff *skb, const struc
 		consume_skb(skb);
 	else if (place == ECN_EARLY)
 		keep(path, skb, number);
-	else if (order->waiting || !skb_queue_empty(&path->spaced))
+	else if (order->waiting)
 		deliver(path, skb, inspect);
 	else
 		verdict = inspect(skb);
+	if (verdict == NF_ACCEPT && ecn_deliver_later(path, skb))
+		verdict = NF_STOLEN;
 	deliver_ready(path, inspect);
 	if (order->latest == number)
 		path->attempt = tag->attempt;
@@ -154,6 +156,6 @@ void ecn_receive_end(struct ecn_path *path, enum ecn_end how)
 	spin_unlock_bh(&path->receive_lock);
 	rcu_read_unlock();
 	hrtimer_cancel(&path->report_timer);
-	hrtimer_cancel(&path->spaced_timer);
+	hrtimer_cancel(&path->delay_timer);
 	xa_destroy(&path->order.early);
 }

@@ -41,7 +41,7 @@ static bool is_waiting(const struct ecn_lane *lane, u64 now)
 	const struct ecn_path *path = lane->flow->path;
 
 	return !lane->unacked && lane->retry.count && !lane->refused && !lane->flow->ending &&
-	       !rxe_retry_must_pass(&lane->retry) &&
+	       !rxe_retry_must_pass(&lane->retry) && (ecn_path_is_numbered(path) || !path->answered_at) &&
 	       now - max(path->heard_at, path->answered_at) < rxe_retry_budget(&lane->retry) &&
 	       (!list_empty(&lane->turn) || (lane->numbered && ecn_score_awaits(&path->score, lane->awaited)));
 }

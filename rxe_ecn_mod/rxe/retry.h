@@ -6,6 +6,7 @@
  *
  * But rxe starts no timer while it cannot send. So a lane whose packets are only
  * late keeps the needless repeats as ballast, and with 64 of them rxe waits too.
+ * Until it has made its packets again, get_wqe() then ignores every answer.
  */
 #ifndef RXE_ECN_RETRY_H
 #define RXE_ECN_RETRY_H
@@ -18,6 +19,7 @@
 #define RXE_MAX_WAIT_NS		(250 * NSEC_PER_MSEC)
 #define RXE_FORGET_NS		NSEC_PER_SEC		/* for a QP with no timeout, or a longer one */
 #define RXE_TIMER_LATE_NS	(10 * NSEC_PER_MSEC)	/* it counts in jiffies */
+#define RXE_RESTART_NS		(2 * NSEC_PER_MSEC)	/* to make a QP's packets again */
 
 /*
  * rxe_requester() stops while 64 of its packets exist, even to go back, and
