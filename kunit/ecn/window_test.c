@@ -17,6 +17,7 @@ static u32 round_of(struct ecn_window *w, u32 marked_pct, u32 lost, u32 tenths)
 	w->marked = w->acked * marked_pct / 100;
 	w->lost = lost;
 	w->peak = packets;
+	w->longest = FULL_LEN;
 	w->limited = true;
 	ecn_window_end_round(w, &rtt);
 	return w->size / ECN_PACKET;
@@ -72,6 +73,32 @@ static void an_empty_path_is_refilled_quickly(struct kunit *test)
 	for (int i = 0; i < 18; i++)
 		round_of(&w, 0, 0, 10);
 	KUNIT_EXPECT_GE(test, w.size, 1000 * ECN_PACKET);
+}
+
+static void an_old_storm_does_not_slow_the_refill(struct kunit *test)
+{
+	struct ecn_window w = window_of(512);
+
+	for (int i = 0; i < 4; i++)
+		round_of(&w, 0, w.size / ECN_PACKET / 2, 30);
+	for (int i = 0; i < 16; i++)
+		round_of(&w, 0, 0, 10);
+	KUNIT_EXPECT_GE(test, w.size, 512 * ECN_PACKET);
+}
+
+static void short_packets_gain_as_many_bytes(struct kunit *test)
+{
+	struct ecn_rtt rtt = { .last = 2 * BASE_RTT, .least = BASE_RTT };
+	struct ecn_window full = window_of(16), quarter = window_of(64);
+
+	full.longest = FULL_LEN;
+	quarter.longest = FULL_LEN / 4;
+	full.limited = true;
+	quarter.limited = true;
+	ecn_window_end_round(&full, &rtt);
+	ecn_window_end_round(&quarter, &rtt);
+	KUNIT_EXPECT_GT(test, full.size, 16 * ECN_PACKET);
+	KUNIT_EXPECT_EQ(test, quarter.size / 4, full.size);
 }
 
 static void swamped_rounds_go_under_one_packet(struct kunit *test)
@@ -160,6 +187,7 @@ static void the_window_stays_in_range(struct kunit *test)
 		w.marked = i & 16 ? any(&random) : 0;
 		w.lost = i & 32 ? any(&random) : 0;
 		w.peak = any(&random);
+		w.longest = any(&random);
 		w.limited = i % 5;
 		ecn_rtt_sample(&rtt, (s64)any(&random) * 256 - 1000, i * NSEC_PER_MSEC);
 		ecn_window_end_round(&w, &rtt);
@@ -174,6 +202,8 @@ static struct kunit_case window_cases[] = {
 	KUNIT_CASE(a_loss_cuts_deep_only_with_a_queue),
 	KUNIT_CASE(an_unused_window_does_not_grow),
 	KUNIT_CASE(an_empty_path_is_refilled_quickly),
+	KUNIT_CASE(an_old_storm_does_not_slow_the_refill),
+	KUNIT_CASE(short_packets_gain_as_many_bytes),
 	KUNIT_CASE(swamped_rounds_go_under_one_packet),
 	KUNIT_CASE(yielding_in_vain_ends),
 	KUNIT_CASE(flows_fill_and_share_a_port),

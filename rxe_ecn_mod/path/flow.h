@@ -104,12 +104,10 @@ struct ecn_lane {
 	bool started;
 	bool unacked;			/* READ data or UC: no ACK answers it */
 	bool rewind_due;		/* rxe will go back, for a cause that is known */
-	bool retrying;			/* it has, and heeds no NAK until it has had an ACK */
 	bool repeating;			/* what leaves has left before, up to repeat_end */
 	bool skipping;			/* and the path is still delivering it, up to sent */
 	bool numbered;			/* from numbered_from up to sent, without a break */
-	bool refused;			/* it last went back for such a cause, and not in a plain timeout */
-	u8 unasked;
+	u16 unasked;
 	u32 epoch;			/* the path's, when flight and numbered were last true */
 	u32 sent;			/* follows the last PSN that left */
 	u32 repeat_end, numbered_from;

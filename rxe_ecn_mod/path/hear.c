@@ -16,8 +16,6 @@ static void note_answer(struct ecn_path *path, u64 now)
 
 static void end_round(struct ecn_path *path, u64 now)
 {
-	if (path->window.lost && !path->window.marked && !path->window.strain)
-		ecn_rtt_note_loss(&path->rtt, now);
 	if (ecn_window_end_round(&path->window, &path->rtt))
 		path->cut_at = now;
 	if (path->window.competing)
@@ -65,7 +63,7 @@ static bool is_true_rtt(const struct ecn_lane *lane, u64 ns)
 
 	if (!lane->repeating || !rtt->samples)
 		return true;
-	return lane->refused && (!ecn_rtt_is_known(rtt) || ns >= rtt->least / 2);
+	return lane->retry.refused && (!ecn_rtt_is_known(rtt) || ns >= rtt->least / 2);
 }
 
 /* The peer has every request before @end. */
@@ -110,7 +108,7 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 
 	take_ack(lane, psn, now);
 	/* rxe will ignore this one, so only what we hold can bring the missing packet. */
-	if (lost && lane->retrying && !skb_queue_empty(&lane->held))
+	if (lost && lane->retry.deaf && !skb_queue_empty(&lane->held))
 		return;
 	/* All that followed the loss is in vain, and in a full buffer that is at others' cost. */
 	if (lost) {
@@ -134,7 +132,7 @@ static bool take_answer(struct ecn_flow *flow, const struct ecn_signal *sig, u64
 	ecn_lane_sync(lane);
 	flow->path->answered_at = now;
 	if (sig->answer <= ECN_ANSWER_DATA) {
-		lane->retrying &= ecn_psn_after(lane->una, sig->psn);
+		lane->retry.deaf &= ecn_psn_after(lane->una, sig->psn);
 		take_ack(lane, ecn_psn_add(sig->psn, 1), now);
 	} else {
 		take_nak(lane, sig->psn, sig->answer == ECN_ANSWER_LOST, now);

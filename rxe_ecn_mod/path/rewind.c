@@ -35,15 +35,21 @@ static bool is_delivering(const struct ecn_lane *lane, u64 now)
 	       (lane->retry.count <= RXE_USUAL_RETRIES / 2 && now - lane->sent_at < 3ULL * path->rtt.smooth);
 }
 
-/* Is the lane waiting only for us? A peer that has gone must still end the QP. */
+/*
+ * Is the lane waiting only for us? A peer that has gone must still end the QP, and only
+ * a tagged answer can wait for rxe to be ready. A peer that has said nothing may yet send one.
+ */
 static bool is_waiting(const struct ecn_lane *lane, u64 now)
 {
 	const struct ecn_path *path = lane->flow->path;
+	u64 since = path->answered_at ? 0 : path->round_at;
 
-	return !lane->unacked && lane->retry.count && !lane->refused && !lane->flow->ending &&
-	       !rxe_retry_must_pass(&lane->retry) && (ecn_path_is_numbered(path) || !path->answered_at) &&
-	       now - max(path->heard_at, path->answered_at) < rxe_retry_budget(&lane->retry) &&
-	       (!list_empty(&lane->turn) || (lane->numbered && ecn_score_awaits(&path->score, lane->awaited)));
+	if (ecn_path_is_numbered(path))
+		since = max(path->heard_at, path->answered_at);
+	if (lane->unacked || !lane->retry.count || lane->retry.refused || lane->flow->ending ||
+	    rxe_retry_must_pass(&lane->retry) || now - since > rxe_retry_budget(&lane->retry))
+		return false;
+	return !list_empty(&lane->turn) || (lane->numbered && ecn_score_awaits(&path->score, lane->awaited));
 }
 
 /* Lets rxe go on, unless it would only use up its retries. */
@@ -95,9 +101,9 @@ static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 	/* If the round trip is over the timeout, a doubtful sample is the only kind there is. */
 	if (path->rtt.smooth)
 		lane->timed_at = 0;
-	lane->refused = lane->rewind_due;
+	lane->retry.refused = lane->rewind_due;
 	lane->rewind_due = false;
-	lane->retrying = true;
+	lane->retry.deaf = true;
 	/* So that rxe soon heeds NAKs again, the first repeat asks for an ACK. */
 	lane->asked_at = 0;
 	ecn_lane_land(lane, lane->flight);
@@ -134,8 +140,8 @@ bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
 void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now)
 {
 	bool linked = READ_ONCE(lane->flow->qpn);
-	/* Until the flow is linked its timeout is a guess, and only rxe's repeat tells of one. */
-	u32 wait = linked ? rxe_retry_deadline(&lane->retry) : RXE_FORGET_NS;
+	/* Until the flow is linked its timeout is a guess, and only rxe's repeat tells of the first. */
+	u32 wait = linked || lane->retry.count ? rxe_retry_deadline(&lane->retry) : RXE_FORGET_NS;
 
 	ecn_lane_sync(lane);
 	if (!lane->flight)
@@ -147,7 +153,7 @@ void ecn_lane_expire_flight(struct ecn_lane *lane, u64 now)
 	if (linked)
 		note_timeout(lane, now);
 	ecn_lane_land(lane, lane->flight);
-	if (wait < RXE_FORGET_NS && skb_queue_len(&lane->held) >= RXE_BLOCKED) {
+	if ((!linked || wait < RXE_FORGET_NS) && skb_queue_len(&lane->held) >= RXE_BLOCKED) {
 		lane->rewind_due = true;
 		ecn_lane_purge(lane);
 	}

@@ -77,7 +77,7 @@ static struct ecn_path *insert_path(struct ecn_port *port, const struct ecn_key 
 	struct ecn_path *path = NULL;
 
 	if (port->path_count < ECN_MAX_PATHS)
-		path = kzalloc(sizeof(*path), GFP_ATOMIC | __GFP_NOWARN);
+		path = kmalloc(sizeof(*path), GFP_ATOMIC | __GFP_NOWARN | __GFP_ZERO);
 	if (!path)
 		return NULL;
 	path->key = *key;
@@ -129,7 +129,7 @@ static struct ecn_flow *insert(struct ecn_port *port, const struct ecn_key *key)
 	u32 index;
 
 	if (path && path->port == port && port->flow_count < ECN_MAX_FLOWS)
-		flow = kzalloc(sizeof(*flow), GFP_ATOMIC | __GFP_NOWARN);
+		flow = kmalloc(sizeof(*flow), GFP_ATOMIC | __GFP_NOWARN | __GFP_ZERO);
 	if (!flow)
 		return NULL;
 	flow->dev = key->dev;

@@ -80,6 +80,7 @@ static void write_tag(struct ecn_path *path, struct sk_buff *skb, u32 number, u8
 static void pace(struct ecn_path *path, const struct sk_buff *skb, u64 now)
 {
 	path->sent_at = now;
+	path->window.longest = max(path->window.longest, skb->len);
 	/* A packet that left early, to keep its QP alive, is no debt. */
 	path->due = clamp(path->due, now - min_t(u64, now, BURST_NS), now) +
 		    ecn_window_gap(&path->window, &path->rtt, skb->len);
@@ -269,7 +270,6 @@ static void prepare_data(struct ecn_lane *lane, struct sk_buff *skb, u64 now)
 	if (!rated)
 		pace(path, skb, now);
 	path->window.peak = max(path->window.peak, ecn_path_flight(path));
-	path->window.longest = max(path->window.longest, skb->len);
 	if (trace_rxe_ecn_rate_enabled())
 		ecn_lane_trace(lane);
 }

@@ -13,7 +13,6 @@
 
 struct ecn_rtt {
 	u32 last, smooth, least;
-	u32 since_loss;		/* the least since the last loss; 0 before one */
 	u32 samples;
 	struct minmax history;
 };
@@ -23,18 +22,9 @@ static inline void ecn_rtt_sample(struct ecn_rtt *rtt, s64 ns, u64 now)
 	rtt->samples += rtt->samples < U32_MAX;
 	rtt->last = clamp_t(s64, ns, 1, 2 * NSEC_PER_SEC);
 	rtt->smooth = rtt->smooth ? rtt->smooth - rtt->smooth / 4 + rtt->last / 4 : rtt->last;
-	rtt->since_loss = min(rtt->since_loss, rtt->last);
 	/* Only the running maximum is exported by every kernel. */
 	rtt->least = ~minmax_running_max(&rtt->history, ECN_RTT_MEMORY, now >> ECN_RTT_TICK_SHIFT,
 					 ~rtt->last);
-}
-
-/* If the cut for the last loss shortened no round trip, the delay is a new route's, or not ours. */
-static inline void ecn_rtt_note_loss(struct ecn_rtt *rtt, u64 now)
-{
-	if (rtt->since_loss > rtt->last - rtt->last / 128)
-		rtt->least = ~minmax_reset(&rtt->history, now >> ECN_RTT_TICK_SHIFT, ~rtt->since_loss);
-	rtt->since_loss = rtt->last;
 }
 
 /* With fewer samples, even the least may be of a full buffer. */

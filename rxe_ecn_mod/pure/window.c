@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The law "auto". A path has no window until it meets a mark or a loss. From then on it
- * judges each round trip by three signs:
+ * judges each round trip by four signs:
  *
  *   pipe = 5/4 w * least RTT / RTT    the window that would keep no queue; "queued" is pipe < w
+ *   empty                             the RTT is within 1/12 of the least
  *   heavy                             over 1/8 of the packets were lost
  *   swamped                           heavy, or 7/8 were marked
  *
@@ -16,7 +17,7 @@
  *   marked                        w = w (1 - alpha / 2)            as DCTCP, RFC 8257
  *   lost, and queued              w = max(pipe, 5/8 w)
  *   lost                          w = w - 2 lost, and at least 5/8 w
- *   calm, and not queued          w = w (1 + calm rounds / 4)      up to doubling
+ *   calm, and empty               w = w (1 + calm rounds / 4)      up to doubling
  *
  * A window that is in use also grows by sqrt(w) / 7. Small ones gain more in
  * proportion, and that evens out the shares. Short packets count as their part
@@ -37,7 +38,7 @@
 #define ALPHA_GAIN	4	/* DCTCP's 16 would take an incast through many full rounds */
 #define DEEPEST_CUT	8	/* a round can be too short to show what gets through; with marks, 32 */
 #define LATE_MARKS	2	/* a CNP can come after its packet's ACK, and so in the next round */
-#define STRAIN		16	/* rounds for which heavy loss is remembered */
+#define STRAIN		16	/* rounds for which heavy loss is remembered, unless the path is empty */
 #define MARKED_ROUNDS	8	/* in a row, after which marks cut by a quarter */
 #define CALM_ROUNDS	1	/* so many calm rounds can be chance, and earn no fast growth */
 #define STALE_ROUNDS	32	/* calm ones, after which a queue may be only a longer route */
@@ -54,7 +55,7 @@
 struct signs {
 	u32 all, arrived;	/* packets */
 	u32 size;		/* the window that a cut starts from */
-	bool queued, heavy, swamped;
+	bool empty, queued, heavy, swamped;
 };
 
 static u32 part(u32 size, u64 some, u64 all)
@@ -96,6 +97,7 @@ static struct signs read_signs(const struct ecn_window *w, const struct ecn_rtt 
 
 	/* Of what follows a loss, a peer without the module tells only by CNPs. */
 	s.arrived = clamp(w->marked, w->acked, s.all);
+	s.empty = rtt->last <= rtt->least + rtt->least / 12;
 	s.queued = pipe(w, ECN_PACKET, rtt) < ECN_PACKET;
 	s.heavy = w->lost > s.all / 8 + 1;
 	s.swamped = s.heavy || w->marked >= s.all - s.all / 8;
@@ -176,7 +178,7 @@ static u32 next_size(const struct ecn_window *w, const struct signs *s, const st
 		return size - part(size, severity(w, s), 2 * ECN_PACKET);
 	if (w->lost && !w->calm)
 		return max(min(pipe(w, size, rtt), size - min(size, 2 * w->lost * ECN_PACKET)), size * 5 / 8);
-	if (w->limited && w->calm > CALM_ROUNDS && !s->queued)
+	if (w->limited && w->calm > CALM_ROUNDS && s->empty && !s->queued)
 		return w->size + w->size / 4 * min(w->calm - CALM_ROUNDS, 4);
 	return w->size + (w->limited && w->calm == STALE_ROUNDS ? w->size / 8 : 0);
 }
@@ -193,7 +195,10 @@ bool ecn_window_end_round(struct ecn_window *w, const struct ecn_rtt *rtt)
 	s = read_signs(w, rtt);
 	excused = !w->lost || (!s.queued && w->lost <= s.all / (WIDE_WINDOW / ECN_PACKET));
 	w->calm = excused && !w->marked ? min(w->calm + 1, STALE_ROUNDS) : 0;
-	w->strain = s.heavy ? min(w->strain + STRAIN, 4 * STRAIN) : w->strain - (w->strain && !s.swamped);
+	if (s.heavy)
+		w->strain = min(w->strain + STRAIN, 4 * STRAIN);
+	else if (!s.swamped)
+		w->strain -= min_t(u8, w->strain, w->calm && s.empty ? STRAIN : 1);
 	w->marked_rounds = w->marked ? min_t(u8, w->marked_rounds, MARKED_ROUNDS) + 1 : 0;
 	w->dropping = w->lost || (w->dropping && !w->marked);
 	w->alpha += part(ECN_PACKET, w->marked, s.all) / ALPHA_GAIN;

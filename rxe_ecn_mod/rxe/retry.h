@@ -32,7 +32,9 @@ struct rxe_retry {
 	u32 timeout;
 	u32 patience;		/* the longest wait that takes under half of the retries */
 	u32 psn;		/* where rxe last went back to, */
-	u32 count;		/* so many times in a row */
+	u16 count;		/* so many times in a row, */
+	bool refused;		/* the last for a known cause, such as a NAK */
+	bool deaf;		/* it now heeds no NAK until it has had an ACK */
 };
 
 static inline void rxe_retry_set(struct rxe_retry *retry, u8 timeout, u8 retries)

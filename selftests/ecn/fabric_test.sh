@@ -49,8 +49,9 @@ survives_rnr_and_loss() {
 		rdma statistic show link rxe1/1 | grep -E 'rcvd_rnr_err [1-9]'
 }
 
+# This neighbour has the module, so the receiver does not take it for a rival, but it never slows.
 competes_with_a_deaf_neighbour() {
-	bed_use auto && bed_link buffer=1024 && hwtell ecn disable rxe2 &&
+	bed_use auto && bed_link buffer=1024 && hwtell ecn set rxe2 law=dcqcn rpg_min_dec_fac=100 &&
 		incast --senders 2 --group 1 --class 2 --depth 4 --retries 6 --warm 0.6 --duration 0.2 &&
 		holds "mbps - group > 20 && !dead" && status_is starved
 }

@@ -6,7 +6,7 @@
 . "${0%/*}/../faults.sh"
 
 # The calls that are made for a packet
-FAULT_TOLERATED=' of (.*skb.*|__xa_alloc|ib_query_qp|ip_route_output_flow) from | from (ecn_flow_add|insert|kzalloc)'
+FAULT_TOLERATED=' of (.*skb.*|__xa_alloc|ib_query_qp|ip_route_output_flow) from | from (ecn_flow_add|insert)'
 FAULT_DEPTH=1
 
 # Returns 128 for a lost packet, which no fault excuses.

@@ -33,7 +33,7 @@ check "the rule catches a lock" breaks ecn_send_watch 'spin_lock|ldaxr'
 for function in ecn_sort_{in,out}{4,6}; do
 	check "$function: no byte swap, lock or allocation" sorts_plainly "$function"
 done
-check_layout "$module" ecn_flow 840 by_peer_qpn dev peer_qpn peer local
-check_layout "$module" ecn_lane 288 bytes next una read_run started
-check_layout "$module" ecn_counters 144 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
+check_layout "$module" ecn_flow 832 by_peer_qpn dev peer_qpn peer local
+check_layout "$module" ecn_lane 296 bytes next una read_run started
+check_layout "$module" ecn_counters 152 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish

@@ -12,6 +12,7 @@
 #define MTU		(128 << path->mtu)
 #define EXCESS		200
 #define WEIGHT		(256 << 10)
+#define FIRST_NUMBER	0x12345678U
 #define READERS		7
 #define KNOBS		"/sys/module/ecn_meddle/parameters/"
 
@@ -119,13 +120,19 @@ static void test_packets_and_time(void)
 	connection_close(&c);
 }
 
-static bool holds_share_of_memory(int share)
+/* How many packets of WEIGHT fit in one part in @share of the memory */
+static int packets_in(int share)
 {
 	struct sysinfo info;
-	int64_t held = figure("held"), limit;
 
 	need(!sysinfo(&info));
-	limit = (int64_t)(info.totalram * info.mem_unit / share / WEIGHT);
+	return (int)(info.totalram * info.mem_unit / share / WEIGHT);
+}
+
+static bool is_share_of_memory(int64_t held, int share)
+{
+	int64_t limit = packets_in(share);
+
 	ksft_print_msg("%ld held, of %ld\n", held, limit);
 	return held <= limit + 1 && held > limit * 3 / 4;
 }
@@ -142,12 +149,12 @@ static void test_memory(void)
 	meddle(KNOBS "weight", WEIGHT);
 	start_slowly();
 	read_packets(&c[0], 1000);
-	ksft_test_result(holds_share_of_memory(8), "long queues take an eighth of memory\n");
+	ksft_test_result(is_share_of_memory(figure("held"), 8), "long queues take an eighth of memory\n");
 
 	start_slowly();
 	for (int i = 0; i < READERS; i++)
 		read_packets(&c[i], EXCESS);
-	ksft_test_result(holds_share_of_memory(4), "many short ones take a quarter\n");
+	ksft_test_result(is_share_of_memory(figure("held"), 4), "many short ones take a quarter\n");
 	change("{\"enabled\": false}");
 	count = arrivals(&packet, 10);
 	ksft_test_result(count == READERS * EXCESS, "and lose nothing: %d arrived\n", count);
@@ -164,6 +171,48 @@ static void test_memory(void)
 	meddle(KNOBS "weight", 0);
 	for (int i = 0; i < READERS; i++)
 		connection_close(&c[i]);
+}
+
+/* Sends tagged packets from @first to before @end, and returns the "next" of the last report. */
+static uint32_t send_tagged(struct connection *c, uint32_t base, int first, int end)
+{
+	static uint8_t ip[MAX_PACKET];
+	struct arrival packet;
+	uint32_t next = 0;
+
+	for (int i = first; i < end; i++) {
+		c->psn = base + i;
+		wire_put(c->path, ip, packet_tag(ip, packet_build(ip, c, &(struct packet){ WRITE_ONLY, ECT }),
+						 FIRST_NUMBER + i, i));
+		while (peer_receive(&packet, i == end - 1 ? 5 * slowness() : 0))
+			next = packet.opcode == REPORT ? packet.number - FIRST_NUMBER : next;
+	}
+	return next;
+}
+
+/* The first packet is missing, so the receiver must keep all that follow. */
+static void test_early_packets(void)
+{
+	int count = packets_in(8) + EXCESS, kept;
+	struct connection c;
+	int64_t refused;
+	uint32_t base;
+
+	change("{\"enabled\": false}");
+	change("{\"enabled\": true, \"law\": \"auto\"}");
+	c = connection_open(path, IBV_QPT_RC);
+	need(mark_is_answered(&c));
+	base = c.psn;
+	refused = figure("held_over_limit");
+	meddle(KNOBS "weight_in", WEIGHT);
+	send_tagged(&c, base, 1, count);
+	meddle(KNOBS "weight_in", 0);
+	kept = (int)send_tagged(&c, base, 0, 1) - 1;
+	ksft_test_result(is_share_of_memory(kept, 8) && figure("held_over_limit") - refused == count - 1 - kept,
+			 "packets that come early take an eighth of memory\n");
+	ksft_test_result(send_tagged(&c, base, kept + 1, count) == (uint32_t)count,
+			 "and the rest are taken when they come again\n");
+	connection_close(&c);
 }
 
 static void test_end_of_qp(void)
@@ -217,6 +266,7 @@ int main(void)
 	/* Larger packets leave more slowly. */
 	path->mtu = IBV_MTU_1024;
 	test_memory();
+	test_early_packets();
 	test_end_of_qp();
 	test_end_of_qp_that_retries(10);
 	test_end_of_qp_that_retries(14);

@@ -14,6 +14,10 @@ static unsigned int weight;
 module_param(weight, uint, 0644);
 MODULE_PARM_DESC(weight, "unless 0, the memory that each packet that rxe sends claims to take");
 
+static unsigned int weight_in;
+module_param(weight_in, uint, 0644);
+MODULE_PARM_DESC(weight_in, "the same for each packet that arrives");
+
 static unsigned int spoil;
 module_param(spoil, uint, 0644);
 MODULE_PARM_DESC(spoil, "one in so many of the packets that rxe sends has its headers spoilt");
@@ -104,6 +108,8 @@ static unsigned int meddle_in(void *priv, struct sk_buff *skb, const struct nf_h
 {
 	unsigned int ip_len = skb_network_header_len(skb);
 
+	if (weight_in && !skb->sk)
+		skb->truesize = weight_in;
 	if (!scatter || skb->len <= ip_len || skb->len > PAGE_SIZE || skb_is_nonlinear(skb) ||
 	    skb_cloned(skb))
 		return NF_ACCEPT;
