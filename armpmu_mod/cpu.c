@@ -17,7 +17,6 @@
 #include "stock.h"
 
 #define HALF_RANGE		BIT_ULL(31)
-#define PMCNTEN_CYCLES		BIT(31)
 #define KEY_SET_SHIFT		8
 #define NEARLY_WRAPPED		(-16)
 
@@ -101,7 +100,7 @@ static noinline void retype(struct armpmu_cpu *cpu, const struct armpmu_set *set
 	unsigned int counter;
 
 	if (counters & BIT(ARMPMU_CYCLES))
-		enable |= PMCNTEN_CYCLES;
+		enable |= ARMPMU_ENABLE_CYCLES;
 
 	/* Each write is sure to reach the counter only after an ISB. */
 	write_sysreg(enable, pmcntenclr_el0);
@@ -131,8 +130,7 @@ static noinline void advance_clock(struct armpmu_cpu *cpu)
 {
 	const struct armpmu_window *window = &cpu->window[ARMPMU_CYCLES];
 
-	armpmu_clock_advance(&cpu->clock, view_of(window->type),
-			     window->mask ? read_sysreg(pmccntr_el0) : window->offset,
+	armpmu_clock_advance(&cpu->clock, view_of(window->type), armpmu_cpu_cycles(cpu),
 			     kernel_cycles(cpu));
 }
 
@@ -256,7 +254,7 @@ static noinline void show_view(struct armpmu_cpu *cpu, enum armpmu_view view)
 	resume_reader(cpu);
 }
 
-/* Puts the count that a raw thread is to see in the cycle counter. */
+/* Starts the cycle counter for a raw thread, with the CPU's count if that is its view. */
 void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u32 reader_access)
 {
 	enum armpmu_view view = view_of(set->type[ARMPMU_CYCLES]);
@@ -264,8 +262,26 @@ void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u
 	/* If the task's own reader is on the cycle counter, its modes stand. */
 	if (!(reader_access & ARMPMU_EL0_CYCLES))
 		armpmu_cpu_load(cpu, set);
-	if (unlikely(view != cpu->clock.view || cpu->clock.total[view] != cpu->clock.cycles))
+	if (cpu->raw_view == ARMPMU_RAW_CPU &&
+	    unlikely(view != cpu->clock.view || cpu->clock.total[view] != cpu->clock.cycles))
 		show_view(cpu, view);
+}
+
+/* Puts a raw thread's own count in the cycle counter. */
+void armpmu_cpu_show_own(struct armpmu_cpu *cpu, u64 cycles)
+{
+	struct armpmu_window *window = &cpu->window[ARMPMU_CYCLES];
+
+	pause_reader(cpu);
+	if (window->mask) {
+		armpmu_cpu_write_cycles(cpu, cycles);
+		/* The reader's offset must come from the new value. */
+		isb();
+	} else {
+		cpu->clock.cycles += cycles - window->offset;
+		window->offset = cycles;
+	}
+	resume_reader(cpu);
 }
 
 /* After the current task has lost its reader or raw grant, and keeps running. */
@@ -274,9 +290,11 @@ void armpmu_cpu_reduce_access(struct armpmu_cpu *cpu)
 	u32 access = cpu->reader ? cpu->reader->access : 0;
 
 	/* A reader may have left the cycle counter with other modes. */
-	if (cpu->raw)
+	if (cpu->raw && cpu->raw_view != ARMPMU_RAW_SHUT) {
 		armpmu_cpu_load_raw(cpu, cpu->raw->set, access);
-	WRITE_ONCE(cpu->access, access | (cpu->raw ? ARMPMU_EL0_CYCLES : 0));
+		access |= ARMPMU_EL0_CYCLES;
+	}
+	WRITE_ONCE(cpu->access, access);
 	if (!(read_sysreg(pmuserenr_el0) & ARMPMU_EL0_ALL))
 		write_sysreg(0, pmuserenr_el0);
 	/* Brings back what the driver had opened and, through the hook, what is left of ours. */

@@ -13,6 +13,8 @@
 #define ARMPMU_EL0_CYCLES	BIT(2)	/* CR */
 #define ARMPMU_EL0_EVENTS	BIT(3)	/* ER */
 
+#define ARMPMU_ENABLE_CYCLES	BIT(31)	/* in PMCNTENSET_EL0 */
+
 /* The events of a reader or a raw thread. Constant, and shared by all who chose the same. */
 struct armpmu_set {
 	u64 id;			/* never reused, and never zero */
@@ -32,6 +34,9 @@ struct armpmu_reader {
 	u32 access;		/* the bits of PMUSERENR_EL0 that it needs */
 };
 
+/* What a raw thread finds in the cycle counter: see raw.c. */
+enum { ARMPMU_RAW_CPU, ARMPMU_RAW_OWN, ARMPMU_RAW_SHUT };
+
 #define ARMPMU_ASLEEP_POWER	BIT(0)
 #define ARMPMU_ASLEEP_OFFLINE	BIT(1)
 
@@ -40,9 +45,11 @@ struct armpmu_cpu {
 	u64 key;				/* of the set that the lanes count, or 0 */
 	struct armpmu_reader *reader;		/* the current task's, or NULL */
 	struct armpmu_reader *raw;		/* likewise, with no page */
-	u32 access;				/* what those two need in PMUSERENR_EL0 */
+	struct armpmu_shadow *shadow;		/* of that raw thread, or NULL */
+	u32 access;				/* what they need in PMUSERENR_EL0 */
 	u16 core_type;
-	u16 asleep;				/* why the registers must be left alone */
+	u8 raw_view;				/* valid with @raw */
+	u8 asleep;				/* why the registers must be left alone */
 	struct irq_work rewind;
 	struct armpmu_window window[ARMPMU_NR_SLOTS];
 	/* Who needs the counter even without a reader. perf may stop an event in an NMI. */
@@ -65,6 +72,7 @@ void armpmu_cpu_stop(struct armpmu_cpu *cpu, unsigned int counter);
 void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set);
 void armpmu_cpu_load_reader(struct armpmu_cpu *cpu, struct armpmu_reader *reader);
 void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u32 reader_access);
+void armpmu_cpu_show_own(struct armpmu_cpu *cpu, u64 cycles);
 void armpmu_cpu_set_kernel_counter(struct armpmu_cpu *cpu, int counter);
 void armpmu_cpu_forget(struct armpmu_cpu *cpu, unsigned int counter);
 void armpmu_cpu_make_home(struct armpmu_cpu *cpu);
@@ -115,6 +123,29 @@ static __always_inline void armpmu_close_access(struct armpmu_cpu *cpu)
 {
 	WRITE_ONCE(cpu->access, 0);
 	write_sysreg(0, pmuserenr_el0);
+}
+
+static __always_inline u64 armpmu_cpu_cycles(const struct armpmu_cpu *cpu)
+{
+	const struct armpmu_window *window = &cpu->window[ARMPMU_CYCLES];
+
+	return likely(window->mask) ? read_sysreg(pmccntr_el0) : window->offset;
+}
+
+/*
+ * Sets the running cycle counter, while no reader is on it. The CPU's own counts lose nothing:
+ * the clock goes by differences, and puts one back when a raw thread next wants it.
+ */
+static __always_inline void armpmu_cpu_write_cycles(struct armpmu_cpu *cpu, u64 cycles)
+{
+	u64 now = read_sysreg(pmccntr_el0);
+
+	if (now == cycles)
+		return;
+	cpu->clock.cycles += cycles - now;
+	write_sysreg(cycles, pmccntr_el0);
+	/* After a write, a KVM host leaves user mode uncounted until the counter is enabled again. */
+	write_sysreg(ARMPMU_ENABLE_CYCLES, pmcntenset_el0);
 }
 
 /*

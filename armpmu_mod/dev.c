@@ -10,6 +10,7 @@
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/sched/topology.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <asm/hypervisor.h>
@@ -51,6 +52,26 @@ static int get_info(struct hwtell_pmu_info __user *arg)
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
+static int get_cpus(struct hwtell_pmu_cpus __user *arg)
+{
+	struct hwtell_pmu_cpus cpus;
+	unsigned int cpu;
+
+	if (copy_from_user(&cpus, arg, offsetof(struct hwtell_pmu_cpus, mask)))
+		return -EFAULT;
+	if (cpus.core_type >= armpmu_nr_cores)
+		return -EINVAL;
+	cpus.capacity = 0;
+	memset(cpus.mask, 0, sizeof(cpus.mask));
+	for_each_cpu(cpu, armpmu_stock_cpus(cpus.core_type)) {
+		if (cpu >= HWTELL_PMU_MAX_CPUS)
+			break;
+		cpus.mask[cpu / 64] |= BIT_ULL(cpu % 64);
+		cpus.capacity = max_t(u32, cpus.capacity, arch_scale_cpu_capacity(cpu));
+	}
+	return copy_to_user(arg, &cpus, sizeof(cpus)) ? -EFAULT : 0;
+}
+
 static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __user *arg)
 {
 	struct hwtell_pmu_request request;
@@ -64,6 +85,8 @@ static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __u
 	cycles_only = armpmu_request_is_user_cycles(&request);
 	if (!cycles_only && !perfmon_capable())
 		return -EPERM;
+	if (armpmu_raw_claim_own())
+		return -ENOMEM;
 	if (test_and_set_bit(0, &state->starting))
 		return -EEXIST;
 
@@ -84,11 +107,12 @@ static int start_raw(const struct hwtell_pmu_raw_request __user *arg)
 	if (copy_from_user(&request, arg, sizeof(request)))
 		return -EFAULT;
 	if (!armpmu_modes_valid(request.modes) || !(request.modes & HWTELL_PMU_USER) ||
+	    request.flags & ~(HWTELL_PMU_RAW_CONTROLS | HWTELL_PMU_RAW_THREAD) ||
 	    memchr_inv(request.reserved, 0, sizeof(request.reserved)))
 		return -EINVAL;
 	if (request.modes != HWTELL_PMU_USER && !perfmon_capable())
 		return -EPERM;
-	return armpmu_raw_start(request.modes);
+	return armpmu_raw_start(request.modes, request.flags);
 }
 
 /* Only user mode can find out what the host makes of this: see the ABI. */
@@ -114,6 +138,8 @@ static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long 
 		return start_raw((void __user *)arg);
 	case HWTELL_PMU_RESTART_IF_KVM:
 		return restart_if_kvm();
+	case HWTELL_PMU_GET_CPUS:
+		return get_cpus((void __user *)arg);
 	default:
 		return -ENOTTY;
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The probes that readers and raw threads need: on fork and exec, and wherever the kernel
- * closes user access behind their backs. They are in place only while there is such a thread.
+ * The probes that readers and raw threads need: on fork, exec and exit, on SIGILL, and wherever
+ * the kernel closes user access behind their backs. Each is in place only while a thread needs it.
  */
 
 #include <linux/binfmts.h>
@@ -27,6 +27,28 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *bprm)
 {
 	task_hooks->executed(bprm->secureexec);
+}
+
+static void on_exit(SCHED_PROCESS_EXIT_PROTO)
+{
+	task_hooks->exiting();
+}
+
+/*
+ * The trap handlers themselves cannot be probed on Linux 6.1, but all of them end here.
+ * At the function's first instruction, another can take its place and return to its caller.
+ */
+static int on_fault_signal(struct kprobe *probe, struct pt_regs *regs)
+{
+	int signal = regs_get_kernel_argument(regs, 0), code = regs_get_kernel_argument(regs, 1);
+	armpmu_trap_fn *instead;
+
+	if (signal != SIGILL || code != ILL_ILLOPC)
+		return 0;
+	instead = task_hooks->trapped();
+	if (instead)
+		instruction_pointer_set(regs, (unsigned long)instead);
+	return !!instead;
 }
 
 static void reopen_access(void)
@@ -66,7 +88,7 @@ static void on_kvm_exit(void *unused, u32 reason, int err)
 	local_irq_restore(flags);
 }
 
-enum { HOOK_FORK, HOOK_EXEC, HOOK_CROSS_CALL, HOOK_KVM, NR_HOOKS };
+enum { HOOK_FORK, HOOK_EXEC, HOOK_CROSS_CALL, HOOK_KVM, HOOK_EXIT, NR_HOOKS };
 
 static struct hook {
 	const char *name;
@@ -78,15 +100,18 @@ static struct hook {
 	[HOOK_EXEC] = { "sched_process_exec", on_exec },
 	[HOOK_CROSS_CALL] = { "csd_function_exit", on_cross_call },
 	[HOOK_KVM] = { "kvm_userspace_exit", on_kvm_exit },
+	[HOOK_EXIT] = { "sched_process_exit", on_exit },
 };
 
 /* For a kernel with no tracepoint for cross calls. Arming it stops the machine for a moment. */
 static struct kretprobe clearing_probe;
 
-/* Guards the registrations, and the rise of nr_users from zero. */
+static struct kprobe signal_probe;
+
+/* Guards the registrations, and the rise of the counts from zero. */
 static DEFINE_MUTEX(hooks_mutex);
-static atomic_t nr_users;
-static bool switches_hooked;
+static atomic_t nr_users, nr_trap_users;
+static bool switches_hooked, signals_hooked;
 
 static int probe_clearing(void)
 {
@@ -105,6 +130,24 @@ static void unprobe_clearing(void)
 		unregister_kretprobe(&clearing_probe);
 }
 
+static int probe_signals(void)
+{
+	int err;
+
+	signal_probe = (struct kprobe){
+		.symbol_name = "force_sig_fault",
+		.pre_handler = on_fault_signal,
+	};
+	err = register_kprobe(&signal_probe);
+	return err && err != -ENOMEM ? -EOPNOTSUPP : err;
+}
+
+static bool is_needed(const struct hook *hook)
+{
+	return hook->tracepoint &&
+	       atomic_read(hook == &hooks[HOOK_EXIT] ? &nr_trap_users : &nr_users);
+}
+
 /* Adds what is missing. What it leaves after a failure goes with the rest. */
 static int hook_all(void)
 {
@@ -118,8 +161,14 @@ static int hook_all(void)
 		preempt_notifier_inc();
 		switches_hooked = true;
 	}
+	if (!signals_hooked && atomic_read(&nr_trap_users)) {
+		err = probe_signals();
+		if (err)
+			return err;
+		signals_hooked = true;
+	}
 	for (hook = hooks; hook < hooks + NR_HOOKS; hook++) {
-		if (!hook->tracepoint || hook->registered)
+		if (hook->registered || !is_needed(hook))
 			continue;
 		err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
 		if (err)
@@ -134,12 +183,17 @@ static void unhook_if_unused(struct work_struct *work)
 	struct hook *hook;
 
 	mutex_lock(&hooks_mutex);
+	for (hook = hooks; hook < hooks + NR_HOOKS; hook++) {
+		if (!hook->registered || is_needed(hook))
+			continue;
+		tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
+		hook->registered = false;
+	}
+	if (signals_hooked && !atomic_read(&nr_trap_users)) {
+		unregister_kprobe(&signal_probe);
+		signals_hooked = false;
+	}
 	if (switches_hooked && !atomic_read(&nr_users)) {
-		for (hook = hooks; hook < hooks + NR_HOOKS; hook++) {
-			if (hook->registered)
-				tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
-			hook->registered = false;
-		}
 		preempt_notifier_dec();
 		unprobe_clearing();
 		switches_hooked = false;
@@ -153,22 +207,25 @@ static void unhook_if_unused(struct work_struct *work)
  */
 static struct rcu_work unhook_work;
 
-int armpmu_hooks_get(void)
+int armpmu_hooks_get(bool traps)
 {
 	int err;
 
 	mutex_lock(&hooks_mutex);
 	atomic_inc(&nr_users);
+	atomic_add(traps, &nr_trap_users);
 	err = hook_all();
 	mutex_unlock(&hooks_mutex);
 	if (err)
-		armpmu_hooks_put();
+		armpmu_hooks_put(traps);
 	return err;
 }
 
-void armpmu_hooks_put(void)
+void armpmu_hooks_put(bool traps)
 {
-	if (atomic_dec_and_test(&nr_users))
+	bool last_of_traps = traps && atomic_dec_and_test(&nr_trap_users);
+
+	if (atomic_dec_and_test(&nr_users) || last_of_traps)
 		queue_rcu_work(system_power_efficient_wq, &unhook_work);
 }
 
@@ -182,8 +239,9 @@ const char *armpmu_hooks_init(const struct armpmu_task_hooks *callbacks)
 	INIT_RCU_WORK(&unhook_work, unhook_if_unused);
 	for (hook = hooks; hook < hooks + NR_HOOKS; hook++)
 		hook->tracepoint = hwtell_find_tracepoint(hook->name);
-	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint)
-		return "the kernel lacks the fork or exec tracepoint; use a kernel with CONFIG_FTRACE";
+	if (!hooks[HOOK_FORK].tracepoint || !hooks[HOOK_EXEC].tracepoint ||
+	    !hooks[HOOK_EXIT].tracepoint)
+		return "the kernel lacks the fork, exec or exit tracepoint; use a kernel with CONFIG_FTRACE";
 	/* From EL1, KVM switches the register around each entry, with interrupts masked. */
 	if (!is_kernel_in_hyp_mode())
 		hooks[HOOK_KVM].tracepoint = NULL;

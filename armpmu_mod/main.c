@@ -2,8 +2,8 @@
 /*
  * armpmu_mod: arm64 counters that are borrowed from arm_pmuv3 and left running.
  *
- *	dev.c			perf.c		interfaces
- *	reader.c, raw.c		  |		the two kinds of thread
+ *	dev.c, trap.c		perf.c		interfaces
+ *	reader.c, raw.c		  |		the two kinds of thread; with controls.c
  *	thread.c		  |		their life; with hooks.c and quota.c
  *	pool.c  <-----------------+		who needs which counter (decided in plan.c)
  *	borrow.c				all CPUs
@@ -21,6 +21,7 @@
 #include "pool.h"
 #include "raw.h"
 #include "reader.h"
+#include "trap.h"
 
 static void on_fork(struct task_struct *child)
 {
@@ -28,9 +29,17 @@ static void on_fork(struct task_struct *child)
 	armpmu_reader_forked(child);
 }
 
+static void on_exec(bool privileged)
+{
+	armpmu_reader_executed();
+	armpmu_raw_executed(privileged);
+}
+
 static const struct armpmu_task_hooks task_hooks = {
 	.forked = on_fork,
-	.executed = armpmu_thread_executed,
+	.executed = on_exec,
+	.exiting = armpmu_raw_exiting,
+	.trapped = armpmu_trap_handler,
 };
 
 static int error_of(const char *fault)

@@ -205,3 +205,15 @@ void armpmu_reader_forked(struct task_struct *child)
 	}
 	rcu_read_unlock();
 }
+
+void armpmu_reader_executed(void)
+{
+	struct armpmu_cpu *cpu;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&armpmu_cpus);
+	if (cpu->reader)
+		armpmu_thread_end_current(cpu, &cpu->reader);
+	local_irq_restore(flags);
+}

@@ -8,5 +8,6 @@ struct armpmu_thread *armpmu_reader_start(struct hwtell_pmu_request *request, bo
 void armpmu_reader_end(struct armpmu_thread *thread);
 void armpmu_reader_mapped(struct armpmu_thread *thread);
 void armpmu_reader_forked(struct task_struct *child);
+void armpmu_reader_executed(void);
 
 #endif

@@ -86,6 +86,11 @@ struct armpmu_thread *armpmu_thread_predecessor(struct task_struct *child)
 	return NULL;
 }
 
+static bool wants_traps(const struct armpmu_thread *thread)
+{
+	return !thread->reader.page && thread->flags;
+}
+
 /* Gets the counters and hooks for a thread that the caller then links. */
 int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsigned int nr,
 			  bool cycles_only, u32 *fit)
@@ -95,7 +100,7 @@ int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsign
 
 	if (IS_ERR(set))
 		return PTR_ERR(set);
-	err = armpmu_hooks_get();
+	err = armpmu_hooks_get(wants_traps(thread));
 	if (err) {
 		armpmu_pool_put_set(set);
 		armpmu_pool_trim();
@@ -112,8 +117,8 @@ void armpmu_thread_reap(void)
 
 	mutex_lock(&reap_mutex);
 	llist_for_each_entry_safe(thread, next, llist_del_all(&unlinked_threads), unlinked) {
+		armpmu_hooks_put(wants_traps(thread));
 		armpmu_thread_put(thread);
-		armpmu_hooks_put();
 		cond_resched();
 	}
 	mutex_unlock(&reap_mutex);
@@ -140,6 +145,25 @@ static void reap_irq_work_fn(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(reap_irq_work, reap_irq_work_fn);
 
+/* Keeps a thread that is linked, or about to be, as one more task would. */
+void armpmu_thread_hold(struct armpmu_thread *thread)
+{
+	__module_get(THIS_MODULE);
+	atomic_inc(&thread->nr_tasks);
+}
+
+/* With interrupts masked. */
+void armpmu_thread_release(struct armpmu_thread *thread)
+{
+	if (atomic_dec_and_test(&thread->nr_tasks)) {
+		if (!xchg(&thread->ended, true))
+			armpmu_pool_put_set(thread->reader.set);
+		llist_add(&thread->unlinked, &unlinked_threads);
+		irq_work_queue(&reap_irq_work);
+	}
+	module_put(THIS_MODULE);
+}
+
 /* What points at @node in the task's list of notifiers. For NULL, that is the list's end. */
 static struct hlist_node **link_to(struct task_struct *task, const struct hlist_node *node)
 {
@@ -159,9 +183,8 @@ static struct hlist_node **link_to(struct task_struct *task, const struct hlist_
  */
 void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task)
 {
-	__module_get(THIS_MODULE);
+	armpmu_thread_hold(thread);
 	atomic_inc(&nr_links);
-	atomic_inc(&thread->nr_tasks);
 	if (thread->reader.page)
 		hlist_add_head(&thread->notifier.link, &task->preempt_notifiers);
 	else
@@ -177,14 +200,8 @@ void armpmu_thread_unlink(struct armpmu_thread *thread)
 	} else {
 		*link_to(current, &thread->notifier.link) = NULL;
 	}
-	if (atomic_dec_and_test(&thread->nr_tasks)) {
-		if (!xchg(&thread->ended, true))
-			armpmu_pool_put_set(thread->reader.set);
-		llist_add(&thread->unlinked, &unlinked_threads);
-		irq_work_queue(&reap_irq_work);
-	}
 	atomic_dec(&nr_links);
-	module_put(THIS_MODULE);
+	armpmu_thread_release(thread);
 }
 
 /* Readers and raw threads. */
@@ -201,20 +218,6 @@ void armpmu_thread_end_current(struct armpmu_cpu *cpu, struct armpmu_reader **sl
 	*slot = NULL;
 	armpmu_cpu_reduce_access(cpu);
 	armpmu_thread_unlink(thread);
-}
-
-void armpmu_thread_executed(bool privileged)
-{
-	struct armpmu_cpu *cpu;
-	unsigned long flags;
-
-	local_irq_save(flags);
-	cpu = this_cpu_ptr(&armpmu_cpus);
-	if (cpu->reader)
-		armpmu_thread_end_current(cpu, &cpu->reader);
-	if (cpu->raw && privileged)
-		armpmu_thread_end_current(cpu, &cpu->raw);
-	local_irq_restore(flags);
 }
 
 void armpmu_thread_exit(void)

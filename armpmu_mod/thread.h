@@ -17,7 +17,7 @@ struct armpmu_thread {
 	refcount_t refs;			/* one for all the tasks, and the file's */
 	struct llist_node unlinked;
 	struct rcu_head rcu;
-	atomic_t nr_tasks;			/* that it is linked to */
+	atomic_t nr_tasks;			/* that it is linked to, and other holds */
 	kuid_t user;				/* whose quota it is on, if valid */
 	union {
 		struct {			/* of a reader */
@@ -25,7 +25,12 @@ struct armpmu_thread {
 			struct task_struct *task;	/* no reference: valid until @ended */
 			u64 owner;
 		};
-		bool holds_clock;		/* of a grant */
+		struct {			/* of a grant */
+			struct hlist_node by_process;
+			struct signal_struct *process;	/* only ever compared */
+			u32 flags;
+			u32 holds_clock;
+		};
 	};
 };
 
@@ -39,7 +44,8 @@ void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task);
 void armpmu_thread_reap_soon(void);
 unsigned int armpmu_thread_count(void);
 struct armpmu_thread *armpmu_thread_predecessor(struct task_struct *child);
-void armpmu_thread_executed(bool privileged);
+void armpmu_thread_hold(struct armpmu_thread *thread);
+void armpmu_thread_release(struct armpmu_thread *thread);
 
 /* For the current task, with interrupts masked. */
 void armpmu_thread_unlink(struct armpmu_thread *thread);

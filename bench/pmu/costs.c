@@ -13,9 +13,11 @@
 #define STACK_IN_USE	16384
 #define OTHER_EVENTS	"stall_backend,stall_frontend,cycles:uk,cycles"
 
+/* The sleep lets the worker give a case's counters back, which this real-time task would not. */
 #define CASE(call) do {				\
 	if (IN_CHILD(((call), 0)))		\
 		errx(1, "%s failed", #call);	\
+	usleep(10000);				\
 } while (0)
 
 #define ONCE(field)	(*(volatile typeof(field) *)&(field))
@@ -165,6 +167,18 @@ static __attribute__((noipa)) void our_cycle_reads(const struct hwtell_pmu *pmu)
 	MEASURE("ours.read_cycles", 1, CHECKED(hwtell_pmu_read_cycles(pmu, &v)); KEEP(v));
 }
 
+static void start_thread(int n)
+{
+	if (hwtell_pmu_start_thread(HWTELL_PMU_USER, 0))
+		errx(1, "cannot count a thread's cycles");
+}
+
+static void our_thread_reads(void)
+{
+	start_thread(1);
+	MEASURE("ours.read_thread", 1, KEEP(hwtell_pmu_read_thread()));
+}
+
 static void system_call_reads(const char *name, int type)
 {
 	int fd = open_group(type, 1, NULL);
@@ -201,6 +215,14 @@ static void open_stock_readable(int n)
 	struct perf_event_mmap_page *pages[4];
 
 	open_group(PERF_TYPE_RAW, n, pages);
+}
+
+static void open_stock_cycles(int n)
+{
+	struct perf_event_attr attr = user_event(PERF_TYPE_RAW, HWTELL_PMU_CPU_CYCLES);
+
+	attr.config1 = CONFIG1_RDPMC;
+	MUST(mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, MUST(perf_open(attr, 0, -1, -1)), 0));
 }
 
 static void open_stock_perf(int n)
@@ -246,6 +268,8 @@ static void switches(void)
 		CASE(ping_pong("ours.switch", n, open_ours, open_nothing));
 		CASE(ping_pong("stock.switch", n, open_stock_readable, open_nothing));
 	}
+	CASE(ping_pong("ours.switch_thread", 1, start_thread, open_nothing));
+	CASE(ping_pong("stock.switch_thread", 1, open_stock_cycles, open_nothing));
 	CASE(ping_pong("ours.perf_switch", 4, open_our_perf, open_nothing));
 	CASE(ping_pong("stock.perf_switch", 4, open_stock_perf, open_nothing));
 	CASE(ping_pong("ours.switch_both", 4, open_ours, open_other_events));
@@ -355,6 +379,7 @@ int main(int argc, char **argv)
 
 	CASE(our_reads(must_open(event_list(4), 0)));
 	CASE(our_cycle_reads(must_open("cycles", 0)));
+	CASE(our_thread_reads());
 	CASE(stock_reads());
 	CASE(system_call_reads("ours.read_syscall", armpmu_type()));
 	CASE(system_call_reads("stock.read_syscall", PERF_TYPE_RAW));

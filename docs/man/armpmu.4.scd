@@ -37,6 +37,13 @@ or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl.
 	thread and to the threads and children that it starts. That lasts until exit
 	or a privileged exec, whether or not the file stays open.
 
+	With *HWTELL_PMU_RAW_CONTROLS*, accesses to the control registers are served as
+	in *hwtell-pmu*(1). *HWTELL_PMU_RAW_THREAD* does that too, covers the process's
+	other threads, and gives each its own count. It leaves affinities alone.
+
+*HWTELL_PMU_GET_CPUS*
+	Takes a _struct hwtell_pmu_cpus_ that names a core type, and fills in its CPUs.
+
 *HWTELL_PMU_RESTART_IF_KVM*
 	Returns 0, or 1 in a KVM guest, where it also restarts the caller's counters.
 	If a read then raises SIGILL, the host is one of Linux 5.17 to 6.3, and reads
@@ -73,7 +80,8 @@ reader's home. To read the first n events:
 	The thread or the file already has a reader.
 
 *EOPNOTSUPP*
-	The CPU lacks the event at index _unsupported_.
+	The CPU lacks the event at index _unsupported_. In raw mode with a flag: the
+	kernel's force_sig_fault() cannot be probed.
 
 *ENOSPC*
 	Only _fit_ events fit. In raw mode: a pinned perf event holds the cycle counter

@@ -8,7 +8,7 @@ hwtell-pmu - show and lend arm64 performance counters
 
 *hwtell pmu info* [*--json*]
 
-*hwtell pmu run --raw* [*--kernel*] [*--*] _program_ [_argument_...]
+*hwtell pmu run --raw* [*--thread* [*--all-cores*]] [*--kernel*] [*--*] _program_ [_argument_...]
 
 # DESCRIPTION
 
@@ -21,7 +21,12 @@ counters are free and borrowed, and the measured cost of one read.
 *run* becomes _program_, after giving it the right to execute *mrs pmccntr_el0*.
 Its threads and children have the right too, until they execute a setuid, setgid
 or file-capability program. The counter is each CPU's own and runs free, so pin
-the program to one CPU to compare two readings.
+the program to one CPU to compare two readings, or give *--thread*.
+
+The program may also read and write PMCR_EL0, PMCNTENSET_EL0, PMCNTENCLR_EL0,
+PMOVSCLR_EL0 and PMCCFILTR_EL0, and write PMCCNTR_EL0. Each thread has copies of
+its own, and one that stops, resets or sets the counter has its own count from
+then on. Any other register of the PMU is named on standard error, and gets SIGILL.
 
 # OPTIONS
 
@@ -34,9 +39,16 @@ the program to one CPU to compare two readings.
 *-r*, *--raw*
 	Open the cycle counter to the program. Required.
 
+*-t*, *--thread*
+	Give each thread its own count, which is right across preemption and migration.
+	On big.LITTLE, the program is kept on the fastest core type that it may use.
+
+*-a*, *--all-cores*
+	Leave the program's affinity alone, and add up the core types.
+
 *-k*, *--kernel*
 	Count cycles in the kernel as well as in user mode. Needs CAP_PERFMON, and
-	takes an event counter.
+	without *--thread* takes an event counter.
 
 # EXIT STATUS
 

@@ -2,7 +2,7 @@ hwtell_pmu_open(3)
 
 # NAME
 
-hwtell_pmu_open, hwtell_pmu_close, hwtell_pmu_start_raw, hwtell_pmu_get_info, hwtell_pmu_strerror - start counting a thread's events on arm64
+hwtell_pmu_open, hwtell_pmu_close, hwtell_pmu_start_raw, hwtell_pmu_start_thread, hwtell_pmu_get_info, hwtell_pmu_strerror - start counting a thread's events on arm64
 
 # SYNOPSIS
 
@@ -13,6 +13,7 @@ int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events,
                     unsigned int flags);
 int hwtell_pmu_close(struct hwtell_pmu *pmu);
 int hwtell_pmu_start_raw(unsigned int modes);
+int hwtell_pmu_start_thread(unsigned int modes, unsigned int flags);
 int hwtell_pmu_get_info(struct hwtell_pmu_info *info);
 const char *hwtell_pmu_strerror(int err);
 ```
@@ -43,6 +44,12 @@ program. Any thread may close the handle of one that has exited, and a forked ch
 *hwtell_pmu_start_raw*() does for the calling thread what *hwtell pmu run --raw*
 does. _modes_ is *HWTELL_PMU_USER*, with or without *HWTELL_PMU_KERNEL*.
 
+*hwtell_pmu_start_thread*() does what *run --raw --thread* does, for every thread
+that the process has or starts, and for its children: *hwtell_pmu_read_thread*(), which
+is one *mrs pmccntr_el0*, then gives the calling thread's own cycles. That lasts until
+exit or a privileged exec. Unless _flags_ is *HWTELL_PMU_ALL_CORES*, each thread's
+affinity is narrowed to the fastest core type in it.
+
 *hwtell_pmu_get_info*() describes the machine, as in *armpmu*(4).
 
 *hwtell_pmu_strerror*() gives the cause and remedy of an error. The first call
@@ -55,7 +62,7 @@ fit. The text lasts until that thread's next call into the library.
 
 *-ENODEV*
 	armpmu_mod is not loaded, a core type was offline when it loaded, or this is
-	a guest of a KVM host under which reads raise SIGILL.
+	a guest of a KVM host under which reads raise SIGILL or a write stops the count.
 
 *-EACCES*
 	The caller may not open /dev/armpmu.
@@ -68,6 +75,7 @@ fit. The text lasts until that thread's next call into the library.
 
 *-EOPNOTSUPP*
 	This core type, or with *HWTELL_PMU_ALL_CORES* any core type, lacks an event.
+	In raw mode: the kernel has no kprobes.
 
 *-ENOSPC*, *-EBUSY*
 	Too few counters are free, or a pinned perf event took one just then.

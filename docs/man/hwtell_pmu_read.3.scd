@@ -2,7 +2,7 @@ hwtell_pmu_read(3)
 
 # NAME
 
-hwtell_pmu_read, hwtell_pmu_read_ordered, hwtell_pmu_read_cycles, hwtell_pmu_read_core_type, hwtell_pmu_begin, hwtell_pmu_end - read a thread's counters with no system call
+hwtell_pmu_read, hwtell_pmu_read_ordered, hwtell_pmu_read_cycles, hwtell_pmu_read_core_type, hwtell_pmu_begin, hwtell_pmu_end, hwtell_pmu_read_thread - read a thread's counters with no system call
 
 # SYNOPSIS
 
@@ -22,6 +22,7 @@ int hwtell_pmu_begin(const struct hwtell_pmu *pmu,
                     struct hwtell_pmu_span *span);
 int hwtell_pmu_end(const struct hwtell_pmu *pmu,
                     struct hwtell_pmu_span *span);
+uint64_t hwtell_pmu_read_thread(void);
 ```
 
 # DESCRIPTION
@@ -43,6 +44,9 @@ in the order of *hwtell pmu info*, wherever the thread runs now.
 type where it begins. Afterwards _span_ has each event's difference in _count_, the
 times that the thread was switched in and changed core type in _switches_ and
 _moves_, and _core_type_ and _nr_events_.
+
+*hwtell_pmu_read_thread*() needs no handle, and returns the thread's cycles in one
+instruction. Before *hwtell_pmu_start_thread*(3) it raises SIGILL.
 
 With *HWTELL_PMU_ALL_CORES*, every count is the sum over all core types.
 

@@ -69,6 +69,17 @@ int hwtell_pmu_bench(const struct hwtell_pmu *pmu, void (*fn)(void *arg), void *
 /* Lets this thread, and the threads and children that it starts, read PMCCNTR_EL0. */
 int hwtell_pmu_start_raw(unsigned int modes);
 
+/**
+ * hwtell_pmu_start_thread() - make "mrs pmccntr_el0" give each thread's own cycles
+ * @modes: HWTELL_PMU_USER, with or without HWTELL_PMU_KERNEL
+ * @flags: 0 to keep each thread on one core type, or HWTELL_PMU_ALL_CORES
+ *
+ * It covers every thread that the process has or starts, and its children.
+ *
+ * Return: 0, or a negative errno as from hwtell_pmu_open().
+ */
+int hwtell_pmu_start_thread(unsigned int modes, unsigned int flags);
+
 int hwtell_pmu_get_info(struct hwtell_pmu_info *info);
 
 /* Cause and remedy. The text lasts until this thread's next call into the library. */
@@ -251,6 +262,13 @@ int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint64_t *count)
 	if (__builtin_expect(hwtell_pmu_try_cycles_(&pmu->page, count), 1))
 		return 0;
 	return hwtell_pmu_read(pmu, count, 1);
+}
+
+/* The calling thread's cycles. Without hwtell_pmu_start_thread(), it raises SIGILL. */
+static inline __attribute__((always_inline))
+uint64_t hwtell_pmu_read_thread(void)
+{
+	return HWTELL_PMU_MRS_("pmccntr_el0");
 }
 
 /* Starts an ordered measurement on whichever core type the thread is on. */

@@ -60,7 +60,9 @@ TEST(nothing_can_be_written)
 	struct hwtell_pmu *pmu = must_open(EVENTS, 0);
 	int memory = MUST(open("/proc/self/mem", O_RDWR));
 
-	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
+	/* Without HWTELL_PMU_RAW_CONTROLS. */
+	MUST(ioctl(MUST(open(HWTELL_PMU_DEVICE, O_RDONLY)), HWTELL_PMU_START_RAW,
+		   &(struct hwtell_pmu_raw_request) { HWTELL_PMU_USER }));
 	EXPECT_TRUE(FAULTS("msr pmevcntr0_el0, xzr"));
 	EXPECT_TRUE(FAULTS("msr pmevtyper0_el0, xzr"));
 	EXPECT_TRUE(FAULTS("msr pmccntr_el0, xzr"));

@@ -7,6 +7,7 @@
 # A copy that every user can reach.
 loop=/tmp/loop
 cp "$HWTELL_BIN/selftests/pmu/loop" $loop
+enabler=$HWTELL_BIN/selftests/pmu/enabler
 probe=/sys/module/pmu_probe/parameters
 as=$HWTELL_BIN/selftests/lab/as
 SIGILL=132
@@ -68,6 +69,15 @@ check "but not under run --raw" gives 0 '^2000[0-9]{3} cycles' \
 	hwtell pmu run --raw -- sh -c "$loop 1000000 raw; exit"
 check "nor for a member" gives 0 '^2000[0-9]{3} cycles' \
 	as_member hwtell pmu run --raw "$loop" 1000000 raw
+check "a program that enables the counter first faults" gives $SIGILL '^$' "$enabler"
+for program in "$enabler" "$enabler-static"; do
+	check "${program##*/} runs, with threads and signals blocked" gives 0 '^(2000[0-9]{3} ){3}$' \
+		hwtell pmu run --raw --thread "$program"
+done
+check "and without --thread" gives 0 '^([0-9]{7} ){3}$' hwtell pmu run --raw "$enabler-static"
+check "a register that is not served is named" gives $SIGILL 'write to PMEVTYPER2_EL0' \
+	hwtell pmu run --raw "$enabler" events
+check "--all-cores alone is misuse" gives 2 'with --thread' hwtell pmu run --raw --all-cores true
 check "--kernel adds the kernel's cycles" counts_timer_ticks
 check "but not for a member" gives 1 CAP_PERFMON as_member hwtell pmu run --raw --kernel true
 check "others are told what they need" gives 1 'hwtell group' "$as" outsider hwtell pmu run --raw true

@@ -25,5 +25,8 @@ int main(void)
 		errx(1, "raw: %s", hwtell_pmu_strerror(error));
 	if (IN_CHILD(child_reads_cycles()))
 		errx(1, "the child has no raw counter");
+	error = hwtell_pmu_start_thread(HWTELL_PMU_USER, 0);
+	if (error)
+		errx(1, "thread: %s", hwtell_pmu_strerror(error));
 	return !first_count(pmu) || !perf_count(direct);
 }

@@ -68,7 +68,7 @@ TEST(running_a_vcpu_neither_leaks_nor_loses_access)
 	struct hwtell_pmu *pmu;
 
 	while (!helper)
-		if (has_access() || !FAULTS("mrs x9, pmcr_el0"))
+		if (has_access() || !FAULTS("mrs x9, pmceid0_el0"))
 			_exit(1);
 	pmu = must_open(EVENTS, 0);
 	ASSERT_EQ(hwtell_pmu_start_raw(HWTELL_PMU_USER), 0);
@@ -78,7 +78,7 @@ TEST(running_a_vcpu_neither_leaks_nor_loses_access)
 		run_guest();
 		EXPECT_EQ(hwtell_pmu_end(pmu, &span), HWTELL_PMU_PREEMPTED);
 		EXPECT_TRUE(can_read_cycles());
-		EXPECT_TRUE(FAULTS("mrs x9, pmcr_el0"));
+		EXPECT_TRUE(FAULTS("mrs x9, pmceid0_el0"));
 	}
 	EXPECT_TRUE(stop_helper(helper));
 }

@@ -23,7 +23,9 @@ if [[ $kernel == 6.1 ]]; then
 	finish
 fi
 check "the module works in a KVM guest" \
-	in_kvm '/paused raw && /paused reader && /paused 50000000 && /paused 2200000000'
+	in_kvm '/paused raw && /paused reader && /paused 50000000 && /paused 2200000000 &&
+		/paused thread 30000000'
 check "a count is exact there through retyping" grep ' counted 100000000$' "$work/log"
+check "and while a thread's own cycles are written" grep ' counted 60000000$' "$work/log"
 check "and through wrap" grep ' counted 4400000000$' "$work/log"
 finish

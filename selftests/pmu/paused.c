@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: paused LOOPS|raw|reader
+ * Usage: paused [thread] LOOPS|raw|reader
  * Counts a loop in a KVM guest with one CPU, beside a stock event and a reader of another event.
  *
  * QEMU does not trap a nested guest's user-mode reads, as hardware does, so they would see
  * the host's counters. This reads no register: while a reader is switched out, the offset
  * in its page is its count. With a word, it only sees that such a thread's read does not fault.
+ * With "thread" it counts cycles, and the counter is written whenever the thread is switched in.
  */
 
 #include <pthread.h>
@@ -13,13 +14,14 @@
 #include "common.h"
 
 static const struct hwtell_pmu *pmu;
+static const char *event = "instructions", *other_event = "instructions:uk";
 static int order[2], done[2];
 
 static void *work(void *unused)
 {
 	uint64_t loops = 1;
 
-	pmu = must_open("instructions", 0);
+	pmu = must_open(event, 0);
 	open_pinned_stock(HWTELL_PMU_INST_RETIRED);
 	do {
 		spin(loops);
@@ -34,7 +36,8 @@ static uint64_t count_once_paused(void)
 
 	MUST(read(done[0], &byte, 1));
 	usleep(50000);
-	return HWTELL_PMU_ONCE_(pmu->page.counter[0].offset);
+	return HWTELL_PMU_ONCE_(*(pmu->page.nr_counters ? &pmu->page.counter[0].offset :
+							 &pmu->page.cycles.offset));
 }
 
 static uint64_t count_after(uint64_t loops)
@@ -62,8 +65,16 @@ int main(int argc, char **argv)
 
 	if (!loops)
 		return read_once(!strcmp(argv[argc - 1], "raw"));
+	if (argc > 2) {
+		int error = hwtell_pmu_start_thread(HWTELL_PMU_USER, 0);
+
+		if (error)
+			errx(1, "thread: %s", hwtell_pmu_strerror(error));
+		event = "cycles";
+		other_event = "cycles";
+	}
 	if (!fork_helper()) {
-		must_open("instructions:uk", 0);
+		must_open(other_event, 0);
 		for (;; usleep(5000))
 			spin(100000);
 	}

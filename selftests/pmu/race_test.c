@@ -101,7 +101,8 @@ static int fork_and_exec(bool raw)
 	struct hwtell_pmu *pmu = open_reader();
 	int access;
 
-	raw = raw && granted(hwtell_pmu_start_raw(HWTELL_PMU_USER));
+	raw = raw && granted(fuzz_one_in(2) ? hwtell_pmu_start_raw(HWTELL_PMU_USER) :
+			     hwtell_pmu_start_thread(HWTELL_PMU_USER, HWTELL_PMU_ALL_CORES));
 	access = IN_CHILD(has_access());
 	if (access != raw)
 		errx(1, "the child of a thread %s a raw grant gave %d", raw ? "with" : "without", access);
@@ -229,7 +230,8 @@ TEST(load_and_unload_under_work)
 
 	for (int i = 0; i < NR_WORKERS; i++)
 		workers[i] = start_worker();
-	for (unsigned long cycle = 0; cycle < cycles; cycle++) {
+	/* A few rounds can all find a gap at once, and then nothing has raced. */
+	for (unsigned long cycle = 0; cycle < cycles || (!refusals && cycle < 100); cycle++) {
 		pid_t *victim = &workers[cycle % NR_WORKERS];
 
 		shared->rest = rest;

@@ -49,7 +49,8 @@ static inline int refusal(unsigned int command, const union argument *argument, 
 	if (command == HWTELL_PMU_GET_INFO)
 		return 0;
 	if (command == HWTELL_PMU_START_RAW) {
-		if (!is_zero(argument->raw.reserved, sizeof(argument->raw.reserved)))
+		if (argument->raw.flags > (HWTELL_PMU_RAW_CONTROLS | HWTELL_PMU_RAW_THREAD) ||
+		    !is_zero(argument->raw.reserved, sizeof(argument->raw.reserved)))
 			return -EINVAL;
 		if (argument->raw.modes == BOTH_MODES)
 			return privileged ? 0 : -EPERM;
@@ -83,6 +84,7 @@ static inline unsigned int any_ioctl(union argument *argument)
 	} else if (kind < 15) {
 		command = HWTELL_PMU_START_RAW;
 		argument->raw.modes = fuzz_below(4);
+		argument->raw.flags = fuzz_below(4);
 	} else {
 		command = HWTELL_PMU_GET_INFO;
 	}

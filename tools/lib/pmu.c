@@ -4,45 +4,10 @@
  * it holds no file descriptor and no heap memory.
  */
 
-#include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "pmu_internal.h"
-
-static int open_device(void)
-{
-	int fd = open(HWTELL_PMU_DEVICE, O_RDONLY | O_CLOEXEC);
-
-	if (fd >= 0)
-		return fd;
-	return errno == ENOENT || errno == ENXIO ? -ENODEV : -errno;
-}
-
-static int call(int fd, unsigned long command, void *arg)
-{
-	if (!ioctl(fd, command, arg))
-		return 0;
-	if (errno == ENODEV)
-		return hwtell_pmu_fail(-ENODEV,
-				       "a CPU's core type was offline when armpmu_mod loaded: reload the module");
-	return -errno;
-}
-
-static int call_once(unsigned long command, void *arg)
-{
-	int fd = open_device(), err;
-
-	hwtell_pmu_forget_failure();
-	if (fd < 0)
-		return fd;
-	err = command == HWTELL_PMU_START_RAW ? hwtell_pmu_check_host(fd) : 0;
-	if (!err)
-		err = call(fd, command, arg);
-	close(fd);
-	return err;
-}
 
 static int too_many(unsigned int asked, unsigned int fit)
 {
@@ -60,11 +25,11 @@ static int start(int fd, const char *events, unsigned int flags)
 	if (err)
 		return err;
 	if (request.nr_events > HWTELL_PMU_MAX_EVENTS) {
-		err = call(fd, HWTELL_PMU_GET_INFO, &info);
+		err = hwtell_pmu_call(fd, HWTELL_PMU_GET_INFO, &info);
 		return err ? err : too_many(request.nr_events, info.fit);
 	}
 
-	err = call(fd, HWTELL_PMU_START, &request);
+	err = hwtell_pmu_call(fd, HWTELL_PMU_START, &request);
 	if (err == -ENOSPC)
 		return too_many(request.nr_events, request.fit);
 	if (err == -EOPNOTSUPP)
@@ -103,7 +68,7 @@ int hwtell_pmu_open(struct hwtell_pmu **pmu, const char *events, unsigned int fl
 	if (err)
 		return err;
 
-	fd = open_device();
+	fd = hwtell_pmu_open_device();
 	if (fd < 0)
 		return fd;
 	err = hwtell_pmu_check_host(fd);
@@ -127,20 +92,8 @@ int hwtell_pmu_close(struct hwtell_pmu *pmu)
 	return munmap(pmu, sizeof(*pmu)) ? -errno : 0;
 }
 
-int hwtell_pmu_start_raw(unsigned int modes)
-{
-	struct hwtell_pmu_raw_request request = { .modes = modes };
-	int err = call_once(HWTELL_PMU_START_RAW, &request);
-
-	if (err == -ENOSPC)
-		return hwtell_pmu_fail(err,
-				       modes & HWTELL_PMU_KERNEL ?
-				       "counting the kernel takes the cycle counter and an event counter, and one is not free: see 'hwtell pmu info'" :
-				       "a pinned perf event holds the cycle counter and has nowhere to move: stop it first");
-	return err;
-}
-
 int hwtell_pmu_get_info(struct hwtell_pmu_info *info)
 {
-	return call_once(HWTELL_PMU_GET_INFO, info);
+	hwtell_pmu_forget_failure();
+	return hwtell_pmu_call_once(HWTELL_PMU_GET_INFO, info);
 }

@@ -15,6 +15,14 @@ void hwtell_pmu_forget_failure(void);
 /* Fills in the request's events. More than it has room for are only counted. */
 int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request);
 
+/* pmu_device.c. The first returns a descriptor, and the others 0, or all a negative errno. */
+int hwtell_pmu_open_device(void);
+int hwtell_pmu_call(int fd, unsigned long command, void *arg);
+int hwtell_pmu_call_once(unsigned long command, void *arg);
+
+/* Narrows each thread's affinity to the fastest core type that it allows. */
+int hwtell_pmu_keep_core_type(int fd);
+
 /* pmu_exit.c */
 int hwtell_pmu_before_open(void);
 int hwtell_pmu_watch_thread(struct hwtell_pmu *pmu);
@@ -22,6 +30,9 @@ int hwtell_pmu_before_close(const struct hwtell_pmu *pmu);
 
 /* Fails on a hypervisor under which reads would raise SIGILL. @fd is the device. */
 int hwtell_pmu_check_host(int fd);
+
+/* Fails on one that loses counts when the cycle counter is written. */
+int hwtell_pmu_check_writes(int fd);
 
 #pragma GCC visibility pop
 

@@ -4,11 +4,15 @@
  * a counter ("KVM: arm64: PMU: Don't overwrite PMUSERENR with vcpu loaded" mended that). Only a
  * read from user mode shows it, by SIGILL. So in a KVM guest, a child with its own signal
  * handlers tries one, once for each process.
+ *
+ * A thread's own cycles rest on writing the counter, which a host must emulate without losing
+ * count. Such a child tests that too.
  */
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -18,6 +22,7 @@
 
 #define STACK_BYTES	(256 << 10)	/* a signal frame can hold SVE and SME registers */
 #define TRIES		8		/* the host undoes the harm whenever it reschedules the vCPU */
+#define STEPS		1000		/* each waits for the last, and so takes a cycle at least */
 
 /* The child's exit status, too. */
 enum verdict { UNKNOWN, SOUND, FAULTY };
@@ -46,8 +51,30 @@ static int try_reads(void *arg)
 	return SOUND;
 }
 
+static int try_writes(void *arg)
+{
+	const struct hwtell_pmu_raw_request request = { HWTELL_PMU_USER, HWTELL_PMU_RAW_THREAD };
+
+	if (ioctl(*(const int *)arg, HWTELL_PMU_START_RAW, &request))
+		return UNKNOWN;
+	for (uint64_t i = 1; i <= TRIES; i++) {
+		uint64_t before;
+
+#ifdef __aarch64__
+		__asm__ __volatile__("msr pmccntr_el0, %0; isb" : : "r" (i << 32));
+#endif
+		before = hwtell_pmu_read_thread();
+		for (int step = 0; step < 2 * STEPS; step++)
+			__asm__ __volatile__("" : "+r" (step));
+		HWTELL_PMU_ISB_();
+		if (hwtell_pmu_read_thread() - before < STEPS)
+			return FAULTY;
+	}
+	return SOUND;
+}
+
 /* The child shares our memory, sends no SIGCHLD and runs none of the program's handlers. */
-static enum verdict ask_child(int fd)
+static enum verdict ask_child(int (*try)(void *fd), int fd)
 {
 	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
@@ -59,7 +86,7 @@ static enum verdict ask_child(int fd)
 		return UNKNOWN;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	child = clone(try_reads, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, &fd);
+	child = clone(try, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, &fd);
 	if (child > 0)
 		waitpid(child, &status, __WCLONE);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -67,13 +94,28 @@ static enum verdict ask_child(int fd)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN;
 }
 
+static bool is_faulty(_Atomic enum verdict *verdict, int (*try)(void *fd), int fd)
+{
+	if (*verdict == UNKNOWN)
+		*verdict = ioctl(fd, HWTELL_PMU_RESTART_IF_KVM) == 1 ? ask_child(try, fd) : SOUND;
+	return *verdict == FAULTY;
+}
+
+int hwtell_pmu_check_writes(int fd)
+{
+	static _Atomic enum verdict verdict;
+
+	if (!is_faulty(&verdict, try_writes, fd))
+		return 0;
+	return hwtell_pmu_fail(-ENODEV,
+			       "this machine's KVM host stops counting when the cycle counter is written: update the host, or read a thread's cycles with hwtell_pmu_open()");
+}
+
 int hwtell_pmu_check_host(int fd)
 {
 	static _Atomic enum verdict verdict;
 
-	if (verdict == UNKNOWN)
-		verdict = ioctl(fd, HWTELL_PMU_RESTART_IF_KVM) == 1 ? ask_child(fd) : SOUND;
-	if (verdict != FAULTY)
+	if (!is_faulty(&verdict, try_reads, fd))
 		return 0;
 	return hwtell_pmu_fail(-ENODEV,
 			       "this machine's KVM host makes counter reads raise SIGILL, as Linux 5.17 to 6.3 do: run Linux 6.4 or later on the host, or count with perf");

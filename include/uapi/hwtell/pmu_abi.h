@@ -13,6 +13,7 @@
 #define HWTELL_PMU_DEVICE		"/dev/armpmu"
 #define HWTELL_PMU_MAX_EVENTS		8
 #define HWTELL_PMU_MAX_CORE_TYPES	4
+#define HWTELL_PMU_MAX_CPUS		4096
 
 /* Two events that the architecture numbers. */
 #define HWTELL_PMU_INST_RETIRED		0x08
@@ -52,14 +53,21 @@ struct hwtell_pmu_request {
 	struct hwtell_pmu_event events[HWTELL_PMU_MAX_EVENTS];
 };
 
+/* Answer the thread's accesses to the PMU's controls, from registers of its own. */
+#define HWTELL_PMU_RAW_CONTROLS		0x1
+/* That too, and each thread of the process reads its own count instead of the CPU's. */
+#define HWTELL_PMU_RAW_THREAD		0x2
+
 /**
  * struct hwtell_pmu_raw_request - open PMCCNTR_EL0 to this thread and its descendants
  * @modes: HWTELL_PMU_USER, with or without HWTELL_PMU_KERNEL
+ * @flags: HWTELL_PMU_RAW_CONTROLS, HWTELL_PMU_RAW_THREAD, or 0
  * @reserved: zero
  */
 struct hwtell_pmu_raw_request {
 	__u32 modes;
-	__u32 reserved[7];
+	__u32 flags;
+	__u32 reserved[6];
 };
 
 /**
@@ -96,6 +104,18 @@ struct hwtell_pmu_info {
 	__u32 nr_threads;
 	__u32 reserved[11];
 	struct hwtell_pmu_core_type core_types[HWTELL_PMU_MAX_CORE_TYPES];
+};
+
+/**
+ * struct hwtell_pmu_cpus - the CPUs of one core type
+ * @core_type: set by the caller: an index of hwtell_pmu_info.core_types
+ * @capacity: the scheduler's measure of their speed, 1024 for the fastest in the machine
+ * @mask: CPU n is bit n % 64 of mask[n / 64]
+ */
+struct hwtell_pmu_cpus {
+	__u32 core_type;
+	__u32 capacity;
+	__u64 mask[HWTELL_PMU_MAX_CPUS / 64];
 };
 
 /*
@@ -173,5 +193,6 @@ struct hwtell_pmu_page {
  * it can at any other time, and the guest's kernel sees no sign of that.
  */
 #define HWTELL_PMU_RESTART_IF_KVM	_IO(HWTELL_PMU_IOC_MAGIC, 0x43)
+#define HWTELL_PMU_GET_CPUS		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x44, struct hwtell_pmu_cpus)
 
 #endif

@@ -56,6 +56,7 @@ static int get_stock_state(char *text, const struct kernel_param *param)
 {
 	static const char *const tracepoints[] = {
 		"sched_process_fork", "sched_process_exec", "csd_function_exit", "kvm_userspace_exit",
+		"sched_process_exit",
 	};
 	unsigned int i;
 
