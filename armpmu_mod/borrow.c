@@ -7,6 +7,7 @@
 
 #include "borrow.h"
 #include "cpu.h"
+#include "loan.h"
 #include "stock.h"
 
 /* Changed with CPU hotplug held off. */
@@ -33,7 +34,7 @@ static void take_here(void *unused)
 	struct armpmu_cpu *cpu = this_cpu_ptr(&armpmu_cpus);
 	unsigned int cpu_id = smp_processor_id();
 
-	if (!armpmu_stock_take(borrowed)) {
+	if (!armpmu_loan_take(borrowed)) {
 		cpumask_set_cpu(cpu_id, &lacking);
 		return;
 	}
@@ -55,7 +56,7 @@ static int take_the_rest(unsigned int cpu)
 				   cpu);
 		return -ENODEV;
 	}
-	err = armpmu_stock_evict(cpu);
+	err = armpmu_loan_evict(cpu);
 	if (err)
 		return err;
 	smp_call_function_single(cpu, take_here, NULL, true);
@@ -171,7 +172,7 @@ static void give_back_on(unsigned int cpu_id, const struct visit *visit)
 
 	for_each_set_bit(counter, &visit->counters, ARMPMU_NR_SLOTS)
 		armpmu_cpu_forget(cpu, counter);
-	armpmu_stock_give(cpu_id, visit->counters);
+	armpmu_loan_give(cpu_id, visit->counters);
 	if (cpu_online(cpu_id))
 		armpmu_stock_restart();
 }
@@ -185,7 +186,7 @@ static void keep_only(unsigned long counters)
 	visit_all_cpus(&visit);
 	borrowed &= counters;
 	if (!borrowed)
-		armpmu_stock_unhook();
+		armpmu_loan_unhook();
 }
 
 /* Holds just these counters, on all CPUs. Only taking more can fail. */
@@ -203,7 +204,7 @@ int armpmu_borrow(unsigned long counters)
 	err = hotplug_state ? 0 : add_notifiers();
 	if (err)
 		return err;
-	armpmu_stock_hook();
+	armpmu_loan_hook();
 	borrowed = counters;
 	on_each_cpu(take_here, NULL, true);
 	for_each_online_cpu(cpu) {

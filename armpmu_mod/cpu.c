@@ -14,6 +14,7 @@
 #include <asm/virt.h>
 
 #include "cpu.h"
+#include "loan.h"
 #include "stock.h"
 
 #define HALF_RANGE		BIT_ULL(31)
@@ -59,6 +60,7 @@ void armpmu_cpu_start(struct armpmu_cpu *cpu, unsigned int counter, u32 type)
 	if (cpu->asleep)
 		return;
 
+	armpmu_loan_recall(counter);
 	daif = armpmu_mask_all();
 	if (counter == ARMPMU_CYCLES) {
 		/* Raw threads see the register itself, so it holds the whole count. */
@@ -176,9 +178,6 @@ void armpmu_cpu_load(struct armpmu_cpu *cpu, const struct armpmu_set *set)
 		retype(cpu, set, stale);
 		cpu->key = 0;
 	}
-	/* It runs free from now on, whoever is on the CPU. */
-	if (set->counters & BIT(ARMPMU_CYCLES))
-		atomic_set(&cpu->users[ARMPMU_CYCLES], 1);
 }
 
 /* Puts the paused reader's counts aside, and takes up those of the other core type. */
@@ -262,8 +261,11 @@ void armpmu_cpu_load_raw(struct armpmu_cpu *cpu, const struct armpmu_set *set, u
 	/* If the task's own reader is on the cycle counter, its modes stand. */
 	if (!(reader_access & ARMPMU_EL0_CYCLES))
 		armpmu_cpu_load(cpu, set);
-	if (cpu->raw_view == ARMPMU_RAW_CPU &&
-	    unlikely(view != cpu->clock.view || cpu->clock.total[view] != cpu->clock.cycles))
+	if (cpu->raw_view != ARMPMU_RAW_CPU)
+		return;
+	/* It runs free from now on, whoever is on the CPU. */
+	atomic_set(&cpu->users[ARMPMU_CYCLES], 1);
+	if (unlikely(view != cpu->clock.view || cpu->clock.total[view] != cpu->clock.cycles))
 		show_view(cpu, view);
 }
 
@@ -364,7 +366,29 @@ static void on_stock_start(void)
 		armpmu_open_access(access);
 }
 
-static const struct armpmu_stock_hooks stock_hooks = {
+/* The counters that the current task needs, or will once it has been switched in. */
+static unsigned long (*needs_of_task)(void);
+
+static unsigned long busy_counters(void)
+{
+	const struct armpmu_cpu *cpu = this_cpu_ptr(&armpmu_cpus);
+	unsigned long busy = needs_of_task();
+	unsigned int counter;
+
+	for (counter = 0; counter < ARMPMU_NR_SLOTS; counter++)
+		if (atomic_read(&cpu->users[counter]))
+			busy |= BIT(counter);
+	return busy;
+}
+
+static void on_lend(unsigned int counter)
+{
+	armpmu_cpu_stop(this_cpu_ptr(&armpmu_cpus), counter);
+}
+
+static const struct armpmu_loan_hooks loan_hooks = {
+	.busy = busy_counters,
+	.lending = on_lend,
 	.started = on_stock_start,
 	.overflowed = on_overflow,
 };
@@ -397,16 +421,19 @@ void armpmu_cpu_wake_up(struct armpmu_cpu *cpu, unsigned int reason)
 	if (cpu->reader)
 		armpmu_cpu_load_reader(cpu, cpu->reader);
 	resume_reader(cpu);
+	if (cpu->raw && cpu->raw_view == ARMPMU_RAW_OWN)
+		armpmu_cpu_load_raw(cpu, cpu->raw->set, cpu->reader ? cpu->reader->access : 0);
 }
 
 /* Returns why the module cannot work here, an ERR_PTR(), or NULL. */
-const char *armpmu_cpu_init(void)
+const char *armpmu_cpu_init(unsigned long (*task_needs)(void))
 {
 	unsigned int cpu;
 
+	needs_of_task = task_needs;
 	for_each_possible_cpu(cpu)
 		per_cpu(armpmu_cpus, cpu).rewind = IRQ_WORK_INIT_HARD(rewind_wrapped);
-	return armpmu_stock_init(&stock_hooks);
+	return armpmu_loan_init(&loan_hooks);
 }
 
 void armpmu_cpu_exit(void)
@@ -414,7 +441,7 @@ void armpmu_cpu_exit(void)
 	unsigned int cpu;
 
 	/* First, since it waits for the last hook that could queue a rewind. */
-	armpmu_stock_exit();
+	armpmu_loan_exit();
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(armpmu_cpus, cpu).rewind);
 }

@@ -30,8 +30,9 @@ struct armpmu_reader {
 	u64 key;		/* of its set on its last core type */
 	struct hwtell_pmu_page *page;
 	const struct armpmu_set *set;
-	u32 nr_lanes;
-	u32 access;		/* the bits of PMUSERENR_EL0 that it needs */
+	u16 nr_lanes;
+	u16 access;		/* the bits of PMUSERENR_EL0 that it needs */
+	u32 detour;		/* in every tag: keeps the quick reads from a swapped list */
 };
 
 /* What a raw thread finds in the cycle counter: see raw.c. */
@@ -63,7 +64,7 @@ struct armpmu_cpu {
 
 DECLARE_PER_CPU_ALIGNED(struct armpmu_cpu, armpmu_cpus);
 
-const char *armpmu_cpu_init(void);
+const char *armpmu_cpu_init(unsigned long (*task_needs)(void));
 void armpmu_cpu_exit(void);
 
 /* For this CPU, with interrupts masked. */
@@ -155,7 +156,7 @@ static __always_inline void armpmu_cpu_write_cycles(struct armpmu_cpu *cpu, u64 
 static __always_inline void armpmu_reader_resume(const struct armpmu_reader *reader)
 {
 	struct hwtell_pmu_page *page = reader->page;
-	u64 tag = page->owner | (u16)(++page->seq);
+	u64 tag = page->owner | reader->detour | (u16)(++page->seq);
 	unsigned int lane, nr = reader->nr_lanes;
 
 	if (reader->access & ARMPMU_EL0_CYCLES) {

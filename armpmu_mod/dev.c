@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * /dev/armpmu. Whoever can open it may count user-mode cycles, on the cycle counter alone.
- * Everything else needs CAP_PERFMON, because access to one event counter is access to all.
+ * rights.c decides on the rest.
  */
 
 #include <linux/arm-smccc.h>
-#include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
@@ -16,9 +15,11 @@
 #include <asm/hypervisor.h>
 
 #include "dev.h"
+#include "names.h"
 #include "pool.h"
 #include "raw.h"
 #include "reader.h"
+#include "rights.h"
 #include "stock.h"
 
 /* A file starts one reader, and maps it once. */
@@ -72,6 +73,40 @@ static int get_cpus(struct hwtell_pmu_cpus __user *arg)
 	return copy_to_user(arg, &cpus, sizeof(cpus)) ? -EFAULT : 0;
 }
 
+static int find_event(struct hwtell_pmu_name __user *arg)
+{
+	struct hwtell_pmu_name name;
+	int err;
+
+	if (copy_from_user(&name, arg, sizeof(name)))
+		return -EFAULT;
+	err = armpmu_find_event(&name);
+	return !err && copy_to_user(arg, &name, sizeof(name)) ? -EFAULT : err;
+}
+
+static int get_holders(struct hwtell_pmu_holders __user *arg)
+{
+	struct hwtell_pmu_holders request;
+	struct hwtell_pmu_holder *list;
+	int err = 0;
+
+	if (copy_from_user(&request, arg, sizeof(request)))
+		return -EFAULT;
+	if (request.room > HWTELL_PMU_MAX_HOLDERS)
+		return -EINVAL;
+	/* By way of a copy, so that a page fault cannot keep the list locked. */
+	list = kvcalloc(request.room, sizeof(*list), GFP_KERNEL_ACCOUNT);
+	if (!list)
+		return -ENOMEM;
+	request.nr = armpmu_holder_list(list, request.room);
+	if (put_user(request.nr, &arg->nr) ||
+	    copy_to_user(u64_to_user_ptr(request.list), list,
+			 min(request.nr, request.room) * sizeof(*list)))
+		err = -EFAULT;
+	kvfree(list);
+	return err;
+}
+
 static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __user *arg)
 {
 	struct hwtell_pmu_request request;
@@ -83,7 +118,7 @@ static int start_reader(struct armpmu_file *state, struct hwtell_pmu_request __u
 	if (!armpmu_request_valid(&request))
 		return -EINVAL;
 	cycles_only = armpmu_request_is_user_cycles(&request);
-	if (!cycles_only && !perfmon_capable())
+	if (!cycles_only && !armpmu_may_count(armpmu_request_is_user_only(&request)))
 		return -EPERM;
 	if (armpmu_raw_claim_own())
 		return -ENOMEM;
@@ -110,7 +145,7 @@ static int start_raw(const struct hwtell_pmu_raw_request __user *arg)
 	    request.flags & ~(HWTELL_PMU_RAW_CONTROLS | HWTELL_PMU_RAW_THREAD) ||
 	    memchr_inv(request.reserved, 0, sizeof(request.reserved)))
 		return -EINVAL;
-	if (request.modes != HWTELL_PMU_USER && !perfmon_capable())
+	if (request.modes != HWTELL_PMU_USER && !armpmu_may_count(false))
 		return -EPERM;
 	return armpmu_raw_start(request.modes, request.flags);
 }
@@ -140,6 +175,10 @@ static long armpmu_ioctl(struct file *file, unsigned int command, unsigned long 
 		return restart_if_kvm();
 	case HWTELL_PMU_GET_CPUS:
 		return get_cpus((void __user *)arg);
+	case HWTELL_PMU_FIND_EVENT:
+		return find_event((void __user *)arg);
+	case HWTELL_PMU_GET_HOLDERS:
+		return get_holders((void __user *)arg);
 	default:
 		return -ENOTTY;
 	}

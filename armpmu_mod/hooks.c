@@ -41,7 +41,7 @@ static void on_exit(SCHED_PROCESS_EXIT_PROTO)
 static int on_fault_signal(struct kprobe *probe, struct pt_regs *regs)
 {
 	int signal = regs_get_kernel_argument(regs, 0), code = regs_get_kernel_argument(regs, 1);
-	armpmu_trap_fn *instead;
+	armpmu_trap_t instead;
 
 	if (signal != SIGILL || code != ILL_ILLOPC)
 		return 0;

@@ -7,7 +7,7 @@
 struct task_struct;
 
 /* Runs in the task, and may sleep. */
-typedef int armpmu_trap_fn(void);
+typedef int (*armpmu_trap_t)(void);
 
 /* Called by the task concerned, which may be unable to sleep, and so on PREEMPT_RT to allocate. */
 struct armpmu_task_hooks {
@@ -15,7 +15,7 @@ struct armpmu_task_hooks {
 	void (*executed)(bool privileged);
 	/* These two only while someone wants traps. */
 	void (*exiting)(void);
-	armpmu_trap_fn *(*trapped)(void);	/* what to run in place of sending SIGILL, or NULL */
+	armpmu_trap_t (*trapped)(void);	/* what to run in place of sending SIGILL, or NULL */
 };
 
 const char *armpmu_hooks_init(const struct armpmu_task_hooks *task_hooks);

@@ -2,12 +2,13 @@
 /*
  * armpmu_mod: arm64 counters that are borrowed from arm_pmuv3 and left running.
  *
- *	dev.c, trap.c		perf.c		interfaces
+ *	dev.c, trap.c		perf.c		interfaces; with names.c, rights.c
  *	reader.c, raw.c		  |		the two kinds of thread; with controls.c
- *	thread.c		  |		their life; with hooks.c and quota.c
+ *	thread.c		  |		their life; with hooks.c, quota.c, holder.c
  *	pool.c  <-----------------+		who needs which counter (decided in plan.c)
  *	borrow.c				all CPUs
  *	cpu.c					one CPU's registers; with clock.c
+ *	loan.c					counters that pass to and from arm_pmuv3
  *	stock.c					arm_pmuv3
  */
 
@@ -35,6 +36,17 @@ static void on_exec(bool privileged)
 	armpmu_raw_executed(privileged);
 }
 
+/* perf places a task's events before the task's notifiers run, so this asks those. */
+static unsigned long task_needs(void)
+{
+	struct preempt_notifier *notifier;
+	unsigned long counters = 0;
+
+	hlist_for_each_entry(notifier, &current->preempt_notifiers, link)
+		counters |= armpmu_reader_needs(notifier) | armpmu_raw_needs(notifier);
+	return counters;
+}
+
 static const struct armpmu_task_hooks task_hooks = {
 	.forked = on_fork,
 	.executed = on_exec,
@@ -60,14 +72,14 @@ static void stop_counting(void)
 
 static int __init armpmu_init(void)
 {
-	int err = error_of(armpmu_hooks_init(&task_hooks) ?: armpmu_cpu_init());
+	int err = error_of(armpmu_hooks_init(&task_hooks) ?: armpmu_cpu_init(task_needs));
 
 	if (err)
 		return err;
 	armpmu_pool_init();
 
 	/*
-	 * Before anything is borrowed: a perf_event_open() can be preempted in one of stock.c's
+	 * Before anything is borrowed: a perf_event_open() can be preempted in one of loan.c's
 	 * hooks, and removing a PMU is what waits for it.
 	 */
 	err = armpmu_perf_init();
@@ -87,7 +99,9 @@ stop:
 
 static void __exit armpmu_exit(void)
 {
-	/* First, as a PMU of a module that is going makes perf refuse generic events. */
+	/* The last counters, and with them the hooks, must go before the PMU does: see above. */
+	armpmu_thread_reap();
+	/* Early, as a PMU of a module that is going makes perf refuse generic events. */
 	armpmu_perf_exit();
 	armpmu_dev_exit();
 	stop_counting();

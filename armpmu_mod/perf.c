@@ -7,14 +7,15 @@
  * they always fit, are never multiplexed, and can join any group.
  */
 
-#include <linux/capability.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <asm/virt.h>
 
+#include "holder.h"
 #include "perf.h"
 #include "pool.h"
+#include "rights.h"
 #include "stock.h"
 
 /*
@@ -79,6 +80,12 @@ static int event_add(struct perf_event *event, int flags)
 
 static void event_destroy(struct perf_event *event)
 {
+	/* An inherited event has none. */
+	struct armpmu_holder *holder = event->pmu_private;
+
+	if (holder)
+		armpmu_holder_remove(holder);
+	kfree(holder);
 	armpmu_pool_put_shared(event->hw.idx);
 }
 
@@ -149,9 +156,10 @@ static int make_context(struct task_struct *task)
 static int open_event(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
+	struct armpmu_holder *holder;
 	int ret;
 
-	if (!perfmon_capable())
+	if (!armpmu_may_count(event->hw.target && attr->exclude_kernel && attr->exclude_hv))
 		return -EACCES;
 	/* The load may yet fail, and no reference would keep the module then. */
 	if (READ_ONCE(THIS_MODULE->state) == MODULE_STATE_COMING)
@@ -169,11 +177,18 @@ static int open_event(struct perf_event *event)
 	if (ret)
 		return ret;
 
+	holder = kmalloc(sizeof(*holder), GFP_KERNEL_ACCOUNT);
+	if (!holder)
+		return -ENOMEM;
 	event->hw.config_base = event_type(attr);
 	ret = armpmu_pool_get_shared(event->hw.config_base);
-	if (ret < 0)
+	if (ret < 0) {
+		kfree(holder);
 		return ret;
+	}
 	event->hw.idx = ret;
+	event->pmu_private = holder;
+	armpmu_holder_add(holder, HWTELL_PMU_HOLDS_PERF, BIT(ret));
 	return 0;
 }
 

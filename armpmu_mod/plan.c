@@ -89,7 +89,8 @@ bool armpmu_request_valid(const struct hwtell_pmu_request *request)
 	if (request->flags & ~HWTELL_PMU_ALL_CORES ||
 	    memchr_inv(request->reserved, 0, sizeof(request->reserved)))
 		return false;
-	if (!request->nr_events || request->nr_events > HWTELL_PMU_MAX_EVENTS)
+	if (!request->nr_events || request->nr_events > HWTELL_PMU_MAX_EVENTS ||
+	    request->swapped >= request->nr_events)
 		return false;
 	for (i = 0; i < request->nr_events; i++)
 		if (!armpmu_modes_valid(request->events[i].modes) || request->events[i].reserved)
@@ -97,7 +98,17 @@ bool armpmu_request_valid(const struct hwtell_pmu_request *request)
 	return true;
 }
 
-/* The one request that needs no capability. */
+bool armpmu_request_is_user_only(const struct hwtell_pmu_request *request)
+{
+	unsigned int i;
+
+	for (i = 0; i < request->nr_events; i++)
+		if (request->events[i].modes != HWTELL_PMU_USER)
+			return false;
+	return true;
+}
+
+/* The one request that takes no right but to open the device. */
 bool armpmu_request_is_user_cycles(const struct hwtell_pmu_request *request)
 {
 	return request->nr_events == 1 &&

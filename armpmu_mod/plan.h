@@ -68,6 +68,7 @@ u32 armpmu_event_type(u16 number, unsigned int modes, bool kernel_is_el2);
 bool armpmu_type_counts_kernel(u32 type);
 u32 armpmu_type_register(u32 type, bool in_vcpu);
 bool armpmu_request_valid(const struct hwtell_pmu_request *request);
+bool armpmu_request_is_user_only(const struct hwtell_pmu_request *request);
 bool armpmu_request_is_user_cycles(const struct hwtell_pmu_request *request);
 unsigned int armpmu_lanes_that_fit(const struct armpmu_room *room);
 long armpmu_place_reader(const struct armpmu_room *room, unsigned int nr, bool ends_in_cycles,

@@ -112,6 +112,12 @@ static struct preempt_ops raw_ops = {
 	.sched_out = raw_sched_out,
 };
 
+/* The counters that @notifier stands for, if it is a grant's. */
+unsigned long armpmu_raw_needs(const struct preempt_notifier *notifier)
+{
+	return notifier->ops == &raw_ops ? BIT(ARMPMU_CYCLES) : 0;
+}
+
 static void shadow_sched_in(struct preempt_notifier *notifier, int cpu_id)
 {
 	__this_cpu_write(armpmu_cpus.shadow, container_of(notifier, struct armpmu_shadow, notifier));

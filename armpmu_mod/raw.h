@@ -23,6 +23,7 @@ int armpmu_raw_claim_own(void);
 /* These do not. */
 bool armpmu_raw_is_served(void);
 bool armpmu_raw_serve(u32 insn, u64 *operand);
+unsigned long armpmu_raw_needs(const struct preempt_notifier *notifier);
 void armpmu_raw_inherit(struct task_struct *child);
 void armpmu_raw_executed(bool privileged);
 void armpmu_raw_exiting(void);

@@ -11,7 +11,6 @@
 #include <linux/smp.h>
 #include <asm/virt.h>
 
-#include "pool.h"
 #include "quota.h"
 #include "reader.h"
 #include "stock.h"
@@ -70,6 +69,12 @@ static struct preempt_ops reader_ops = {
 	.sched_out = reader_sched_out,
 };
 
+/* The counters that @notifier stands for, if it is a reader's. */
+unsigned long armpmu_reader_needs(struct preempt_notifier *notifier)
+{
+	return notifier->ops == &reader_ops ? READ_ONCE(armpmu_thread_of(notifier)->holder.counters) : 0;
+}
+
 /* Fills in the page's description of the reader, and the type of each event. */
 static int describe_reader(struct hwtell_pmu_page *page, struct hwtell_pmu_request *request,
 			   u32 *types)
@@ -94,6 +99,7 @@ static int describe_reader(struct hwtell_pmu_page *page, struct hwtell_pmu_reque
 	page->owner = request->owner << HWTELL_PMU_OWNER_SHIFT;
 	page->nr_events = request->nr_events;
 	page->flags = request->flags;
+	page->swapped = request->swapped;
 	page->core_type = home;
 	page->home_type = home;
 	return 0;
@@ -117,6 +123,7 @@ static int prepare_reader(struct armpmu_thread *thread, struct hwtell_pmu_reques
 	reader->nr_lanes = hweight_long(reader->set->counters & ARMPMU_EVENT_COUNTERS);
 	reader->access = (reader->nr_lanes ? ARMPMU_EL0_EVENTS : 0) |
 			 (reader->set->counters & BIT(ARMPMU_CYCLES) ? ARMPMU_EL0_CYCLES : 0);
+	reader->detour = request->swapped ? HWTELL_PMU_OWNER_AWAY : 0;
 	reader->page->nr_counters = reader->nr_lanes;
 	return 0;
 }
@@ -172,7 +179,7 @@ void armpmu_reader_end(struct armpmu_thread *thread)
 	if (xchg(&thread->ended, true))
 		return;
 	on_each_cpu(evict_reader, &thread->reader, true);
-	armpmu_pool_put_set(thread->reader.set);
+	armpmu_thread_put_counters(thread);
 	armpmu_thread_reap_soon();
 }
 

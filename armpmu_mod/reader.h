@@ -9,5 +9,6 @@ void armpmu_reader_end(struct armpmu_thread *thread);
 void armpmu_reader_mapped(struct armpmu_thread *thread);
 void armpmu_reader_forked(struct task_struct *child);
 void armpmu_reader_executed(void);
+unsigned long armpmu_reader_needs(struct preempt_notifier *notifier);
 
 #endif

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Borrowing counters from arm_pmuv3. No interface offers that, so this file, and no other,
- * reaches into struct arm_pmu.
- *
- * A counter is borrowed by setting its bit in the CPU's used_mask and leaving its entry of
- * events[] empty. The driver then allocates around it, skips it in its interrupt and power
- * handlers, and keeps PMCR_EL0.E set. cntr_mask stays as it is: KVM sizes guests by it.
+ * What arm_pmuv3 drives: its core types, its events, and the room on its counters. No interface
+ * offers these, so this file and loan.c, and no others, reach into struct arm_pmu.
  */
 
 #include <linux/bitfield.h>
@@ -16,56 +12,18 @@
 #include <asm/cpufeature.h>
 #include <asm/cputype.h>
 
-#include "stock.h"
+#include "stock_private.h"
 
 /* The "long" and "rdpmc" terms of a stock event. With either, it may be unable to move. */
 #define CONFIG1_LONG_RDPMC	0x3
 
 #define PMCR_NR_COUNTERS	GENMASK(15, 11)
 
-/* A core type. Firmware may give unlike cores one PMU, so several can have the same. */
-struct stock_pmu {
-	struct arm_pmu *pmu;
-	u32 model;			/* the implementer and part of MIDR_EL1 */
-	struct cpumask cpus;		/* that have been seen online */
-	/* The driver's own callbacks. */
-	typeof_member(struct arm_pmu, start) start;
-	typeof_member(struct arm_pmu, handle_irq) handle_irq;
-	typeof_member(struct arm_pmu, get_event_idx) get_event_idx;
-};
-
-/* Changed by its own CPU with interrupts masked, or by anyone while it is offline. */
-struct stock_cpu {
-	struct stock_pmu *stock;
-	unsigned long held;		/* counters marked in used_mask */
-	unsigned long wanted;		/* those, and the ones that stock events still sit on */
-	int spare, spare_with_cycles;	/* as in struct armpmu_room, when last measured */
-	struct perf_event stand_in;	/* describes a borrowed counter to the driver */
-};
-
 struct armpmu_core armpmu_cores[HWTELL_PMU_MAX_CORE_TYPES];
 unsigned int armpmu_nr_cores;
 
-static struct stock_pmu stocks[HWTELL_PMU_MAX_CORE_TYPES];
-static struct stock_cpu __percpu *stock_cpus;
-static const struct armpmu_stock_hooks *stock_hooks;
-
-#define for_each_stock(stock) \
-	for (stock = stocks; stock < stocks + armpmu_nr_cores; stock++)
-
-static int stock_index(unsigned int counter)
-{
-	return counter == ARMPMU_CYCLES ? ARM_PMU_CYCLE_INDEX : ARM_PMU_FIRST_INDEX + counter;
-}
-
-static struct stock_pmu *stock_of(struct arm_pmu *pmu)
-{
-	struct stock_pmu *stock = stocks;
-
-	while (stock->pmu != pmu)
-		stock++;
-	return stock;
-}
+struct stock_pmu armpmu_stocks[HWTELL_PMU_MAX_CORE_TYPES];
+struct stock_cpu __percpu *armpmu_stock_cpu;
 
 static void read_model(void *model)
 {
@@ -92,13 +50,13 @@ int armpmu_stock_core_type(unsigned int cpu)
 
 	for_each_stock(stock)
 		if (cpumask_test_cpu(cpu, &stock->cpus))
-			return stock - stocks;
+			return stock - armpmu_stocks;
 
 	model = model_of(cpu);
 	for_each_stock(stock) {
 		if (stock->model == model && cpumask_test_cpu(cpu, &stock->pmu->supported_cpus)) {
 			cpumask_set_cpu(cpu, &stock->cpus);
-			return stock - stocks;
+			return stock - armpmu_stocks;
 		}
 	}
 	return -ENODEV;
@@ -111,7 +69,7 @@ const struct cpumask *armpmu_stock_cpus(unsigned int core_type)
 
 	for_each_online_cpu(cpu)
 		armpmu_stock_core_type(cpu);
-	return &stocks[core_type].cpus;
+	return &armpmu_stocks[core_type].cpus;
 }
 
 /* The mask of core types that can count an event. */
@@ -128,7 +86,7 @@ unsigned int armpmu_stock_types_with(u16 number)
 /* Walks the driver's table of names, which is the same for all cores. NULL ends it. */
 const char *armpmu_stock_event_name(unsigned int index, u16 *number)
 {
-	const struct attribute_group *group = stocks->pmu->attr_groups[ARMPMU_ATTR_GROUP_EVENTS];
+	const struct attribute_group *group = armpmu_stocks->pmu->attr_groups[ARMPMU_ATTR_GROUP_EVENTS];
 	struct attribute *attr = group->attrs[index];
 
 	if (!attr)
@@ -137,10 +95,28 @@ const char *armpmu_stock_event_name(unsigned int index, u16 *number)
 	return attr->name;
 }
 
+/* The number that the driver gives one of perf's portable events on a core type, or an errno. */
+int armpmu_stock_map_event(unsigned int core_type, u32 perf_type, u64 config)
+{
+	struct perf_event *event = kzalloc(sizeof(*event), GFP_KERNEL);
+	struct arm_pmu *pmu = armpmu_stocks[core_type].pmu;
+	int number;
+
+	if (!event)
+		return -ENOMEM;
+	event->pmu = &pmu->pmu;
+	event->attr.type = perf_type;
+	event->attr.config = config;
+	number = pmu->map_event(event);
+	kfree(event);
+	return number >= 0 && armpmu_core_has_event(&armpmu_cores[core_type], number) ? number :
+											-ENOENT;
+}
+
 /* The driver also tells KVM about the counter, which is what keeps guests out of it. */
 void armpmu_stock_enable(unsigned int counter, u32 type, u32 value)
 {
-	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct stock_cpu *cpu = this_cpu_ptr(armpmu_stock_cpu);
 	struct perf_event *event = &cpu->stand_in;
 
 	event->hw.idx = stock_index(counter);
@@ -152,7 +128,7 @@ void armpmu_stock_enable(unsigned int counter, u32 type, u32 value)
 
 void armpmu_stock_disable(unsigned int counter)
 {
-	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct stock_cpu *cpu = this_cpu_ptr(armpmu_stock_cpu);
 
 	cpu->stand_in.hw.idx = stock_index(counter);
 	cpu->stock->pmu->disable(&cpu->stand_in);
@@ -161,50 +137,12 @@ void armpmu_stock_disable(unsigned int counter)
 /* Has the driver work out PMCR_EL0.E and PMUSERENR_EL0 afresh. */
 void armpmu_stock_restart(void)
 {
-	struct stock_pmu *stock = this_cpu_ptr(stock_cpus)->stock;
+	struct stock_pmu *stock = this_cpu_ptr(armpmu_stock_cpu)->stock;
 
 	if (!stock)
 		return;
 	stock->pmu->pmu.pmu_disable(&stock->pmu->pmu);
 	stock->pmu->pmu.pmu_enable(&stock->pmu->pmu);
-}
-
-static void hooked_start(struct arm_pmu *pmu)
-{
-	stock_of(pmu)->start(pmu);
-	stock_hooks->started();
-}
-
-static irqreturn_t hooked_handle_irq(struct arm_pmu *pmu)
-{
-	irqreturn_t ret = stock_of(pmu)->handle_irq(pmu);
-
-	/* The handler restarts the PMU by a direct call. */
-	if (ret == IRQ_HANDLED) {
-		stock_hooks->started();
-		stock_hooks->overflowed();
-	}
-	return ret;
-}
-
-void armpmu_stock_hook(void)
-{
-	struct stock_pmu *stock;
-
-	for_each_stock(stock) {
-		WRITE_ONCE(stock->pmu->start, hooked_start);
-		WRITE_ONCE(stock->pmu->handle_irq, hooked_handle_irq);
-	}
-}
-
-void armpmu_stock_unhook(void)
-{
-	struct stock_pmu *stock;
-
-	for_each_stock(stock) {
-		WRITE_ONCE(stock->pmu->start, stock->start);
-		WRITE_ONCE(stock->pmu->handle_irq, stock->handle_irq);
-	}
 }
 
 static bool is_pinned(const struct perf_event *event)
@@ -223,7 +161,7 @@ static bool prefers_cycle_counter(struct stock_pmu *stock, struct perf_event *ev
 static void measure_room(void *unused)
 {
 	int type = armpmu_stock_core_type(smp_processor_id());
-	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
+	struct stock_cpu *cpu = this_cpu_ptr(armpmu_stock_cpu);
 	struct pmu_hw_events *hw;
 	struct perf_event *event;
 	bool displaced = false;
@@ -231,13 +169,13 @@ static void measure_room(void *unused)
 
 	if (type < 0)
 		return;
-	hw = this_cpu_ptr(stocks[type].pmu->hw_events);
-	spare = armpmu_cores[type].nr_counters - hweight_long(cpu->held & ARMPMU_EVENT_COUNTERS);
+	hw = this_cpu_ptr(armpmu_stocks[type].pmu->hw_events);
+	spare = armpmu_cores[type].nr_counters - hweight_long(cpu->wanted & ARMPMU_EVENT_COUNTERS);
 	for (i = 0; i < armpmu_cores[type].nr_counters; i++) {
 		event = hw->events[ARM_PMU_FIRST_INDEX + i];
 		if (!is_pinned(event))
 			continue;
-		displaced |= prefers_cycle_counter(&stocks[type], event);
+		displaced |= prefers_cycle_counter(&armpmu_stocks[type], event);
 		/* A chained event needs an aligned pair, which can waste a third counter. */
 		if (event->hw.flags & ARMPMU_EVT_64BIT && armpmu_cores[type].version < ARMPMU_V3P5)
 			spare -= 3;
@@ -246,7 +184,7 @@ static void measure_room(void *unused)
 	}
 	event = hw->events[ARM_PMU_CYCLE_INDEX];
 	/* One that was moved off the cycle counter goes back when the events are placed again. */
-	cpu->spare = spare + (displaced && !is_pinned(event) && !(cpu->held & BIT(ARMPMU_CYCLES)));
+	cpu->spare = spare + (displaced && !is_pinned(event) && !(cpu->wanted & BIT(ARMPMU_CYCLES)));
 
 	if (!is_pinned(event))
 		spare = max(spare, 0);
@@ -269,7 +207,7 @@ void armpmu_stock_room(struct armpmu_room *room)
 	room->spare_with_cycles = ARMPMU_NR_COUNTERS;
 	on_each_cpu(measure_room, NULL, true);
 	for_each_online_cpu(cpu) {
-		const struct stock_cpu *measured = per_cpu_ptr(stock_cpus, cpu);
+		const struct stock_cpu *measured = per_cpu_ptr(armpmu_stock_cpu, cpu);
 
 		if (armpmu_stock_core_type(cpu) < 0)
 			continue;
@@ -278,37 +216,13 @@ void armpmu_stock_room(struct armpmu_room *room)
 	}
 }
 
-static void mark_wanted(struct stock_cpu *cpu)
-{
-	struct pmu_hw_events *hw = this_cpu_ptr(cpu->stock->pmu->hw_events);
-	unsigned long missing = cpu->wanted & ~cpu->held;
-	unsigned int counter;
-
-	for_each_set_bit(counter, &missing, ARMPMU_NR_SLOTS)
-		if (!test_and_set_bit(stock_index(counter), hw->used_mask))
-			cpu->held |= BIT(counter);
-}
-
-static int hooked_get_event_idx(struct pmu_hw_events *hw, struct perf_event *event)
-{
-	struct arm_pmu *pmu = to_arm_pmu(event->pmu);
-
-	/* The driver also calls this, preemptibly, to try groups on a scratch @hw. */
-	if (hw == raw_cpu_ptr(pmu->hw_events)) {
-		if (this_cpu_ptr(stock_cpus)->stock)
-			mark_wanted(this_cpu_ptr(stock_cpus));
-		if (event->overflow_handler_context == stocks)
-			return -EAGAIN;
-	}
-	return stock_of(pmu)->get_event_idx(hw, event);
-}
-
 static void never_overflows(struct perf_event *event, struct perf_sample_data *data,
 			    struct pt_regs *regs)
 {
 }
 
-static struct perf_event *create_event(unsigned int cpu, bool enabled)
+/* A pinned event that the hooks know by its context. */
+struct perf_event *armpmu_stock_event(unsigned int cpu, bool enabled)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_RAW,
@@ -319,54 +233,7 @@ static struct perf_event *create_event(unsigned int cpu, bool enabled)
 	};
 
 	/* The handler is there because perf keeps the context only beside one. */
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, never_overflows, stocks);
-}
-
-/*
- * Gets stock events off the wanted counters. For a new pinned event, perf takes all events
- * off the CPU and places them again. The hook marks the counters in between, and denies
- * the new event one, so that it displaces nothing.
- */
-int armpmu_stock_evict(unsigned int cpu)
-{
-	struct stock_pmu *stock = per_cpu_ptr(stock_cpus, cpu)->stock;
-	struct perf_event *event;
-
-	WRITE_ONCE(stock->pmu->get_event_idx, hooked_get_event_idx);
-	event = create_event(cpu, true);
-	if (!IS_ERR(event))
-		perf_event_release_kernel(event);
-	WRITE_ONCE(stock->pmu->get_event_idx, stock->get_event_idx);
-	return PTR_ERR_OR_ZERO(event);
-}
-
-/* Marks those counters that are free, and says if that was all. Give all back in any case. */
-bool armpmu_stock_take(unsigned long counters)
-{
-	int type = armpmu_stock_core_type(smp_processor_id());
-	struct stock_cpu *cpu = this_cpu_ptr(stock_cpus);
-
-	if (type < 0)
-		return false;
-	cpu->stock = &stocks[type];
-	cpu->stand_in.pmu = &cpu->stock->pmu->pmu;
-	cpu->wanted |= counters;
-	mark_wanted(cpu);
-	armpmu_stock_restart();
-	return cpu->held == cpu->wanted;
-}
-
-void armpmu_stock_give(unsigned int cpu_id, unsigned long counters)
-{
-	struct stock_cpu *cpu = per_cpu_ptr(stock_cpus, cpu_id);
-	unsigned long marked = cpu->held & counters;
-	unsigned int counter;
-
-	cpu->wanted &= ~counters;
-	cpu->held &= ~counters;
-	for_each_set_bit(counter, &marked, ARMPMU_NR_SLOTS)
-		clear_bit(stock_index(counter),
-			  per_cpu_ptr(cpu->stock->pmu->hw_events, cpu_id)->used_mask);
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, never_overflows, armpmu_stocks);
 }
 
 /* Borrowing rests on the driver placing events by used_mask alone, in the expected order. */
@@ -434,14 +301,17 @@ static const char *add_core_type(struct perf_event *cycles)
 	if (!allocator_is_known(cycles))
 		return "arm_pmuv3 allocates counters in a way that this module does not know; update hwtell";
 
-	stocks[armpmu_nr_cores] = (struct stock_pmu) {
+	armpmu_stocks[armpmu_nr_cores] = (struct stock_pmu) {
 		.pmu = pmu,
 		.model = model_of(cycles->cpu),
 		.start = pmu->start,
 		.handle_irq = pmu->handle_irq,
 		.get_event_idx = pmu->get_event_idx,
+		.event_start = pmu->pmu.start,
+		.event_read = pmu->pmu.read,
+		.event_del = pmu->pmu.del,
 	};
-	cpumask_set_cpu(cycles->cpu, &stocks[armpmu_nr_cores].cpus);
+	cpumask_set_cpu(cycles->cpu, &armpmu_stocks[armpmu_nr_cores].cpus);
 	armpmu_cores[armpmu_nr_cores] = (struct armpmu_core) {
 		.name = pmu->name,
 		.version = pmu->pmuver,
@@ -455,7 +325,7 @@ static const char *add_core_type(struct perf_event *cycles)
 /* The driver does not export its PMUs, but an event leads to one. */
 static const char *find_core_type(unsigned int cpu)
 {
-	struct perf_event *event = create_event(cpu, false);
+	struct perf_event *event = armpmu_stock_event(cpu, false);
 	const char *fault;
 
 	if (PTR_ERR(event) == -ENOMEM)
@@ -470,7 +340,7 @@ static const char *find_core_type(unsigned int cpu)
 }
 
 /* Returns why the module cannot work here, an ERR_PTR(), or NULL. */
-const char *armpmu_stock_init(const struct armpmu_stock_hooks *hooks)
+const char *armpmu_stock_init(void)
 {
 	const char *fault = NULL;
 	unsigned int cpu;
@@ -482,16 +352,11 @@ const char *armpmu_stock_init(const struct armpmu_stock_hooks *hooks)
 	cpus_read_unlock();
 	if (fault)
 		return fault;
-	stock_cpus = alloc_percpu(struct stock_cpu);
-	stock_hooks = hooks;
-	/* Other CPUs must see all this before they see a hook. */
-	kick_all_cpus_sync();
-	return stock_cpus ? NULL : ERR_PTR(-ENOMEM);
+	armpmu_stock_cpu = alloc_percpu(struct stock_cpu);
+	return armpmu_stock_cpu ? NULL : ERR_PTR(-ENOMEM);
 }
 
 void armpmu_stock_exit(void)
 {
-	/* Hooks run with interrupts masked, so this waits for the last of them. */
-	kick_all_cpus_sync();
-	free_percpu(stock_cpus);
+	free_percpu(armpmu_stock_cpu);
 }

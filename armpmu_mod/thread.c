@@ -56,6 +56,7 @@ void armpmu_thread_put(struct armpmu_thread *thread)
 	} else if (thread->holds_clock) {
 		armpmu_pool_put_clock();
 	}
+	armpmu_holder_remove(&thread->holder);
 	if (uid_valid(thread->user))
 		armpmu_quota_uncharge(thread->user);
 	/* The scheduler may still be walking the task's notifiers, or a fork the table. */
@@ -107,7 +108,17 @@ int armpmu_thread_prepare(struct armpmu_thread *thread, const u32 *types, unsign
 		return err;
 	}
 	thread->reader.set = set;
+	armpmu_holder_add(&thread->holder,
+			  thread->reader.page ? HWTELL_PMU_HOLDS_HANDLE : HWTELL_PMU_HOLDS_RAW,
+			  set->counters);
 	return 0;
+}
+
+/* For whoever has set thread->ended. */
+void armpmu_thread_put_counters(struct armpmu_thread *thread)
+{
+	WRITE_ONCE(thread->holder.counters, 0);
+	armpmu_pool_put_set(thread->reader.set);
 }
 
 /* Frees what ended threads have left, and gives back the counters and hooks they held. */
@@ -157,7 +168,7 @@ void armpmu_thread_release(struct armpmu_thread *thread)
 {
 	if (atomic_dec_and_test(&thread->nr_tasks)) {
 		if (!xchg(&thread->ended, true))
-			armpmu_pool_put_set(thread->reader.set);
+			armpmu_thread_put_counters(thread);
 		llist_add(&thread->unlinked, &unlinked_threads);
 		irq_work_queue(&reap_irq_work);
 	}

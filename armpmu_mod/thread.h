@@ -8,6 +8,7 @@
 #include <linux/uidgid.h>
 
 #include "cpu.h"
+#include "holder.h"
 
 /* A task's reader, or a raw grant, which its heirs share and which uses only reader.set. */
 struct armpmu_thread {
@@ -19,6 +20,7 @@ struct armpmu_thread {
 	struct rcu_head rcu;
 	atomic_t nr_tasks;			/* that it is linked to, and other holds */
 	kuid_t user;				/* whose quota it is on, if valid */
+	struct armpmu_holder holder;
 	union {
 		struct {			/* of a reader */
 			struct hlist_node by_owner;
@@ -41,6 +43,7 @@ static inline struct armpmu_thread *armpmu_thread_of(struct preempt_notifier *no
 
 struct armpmu_thread *armpmu_thread_alloc(struct preempt_ops *ops);
 void armpmu_thread_link(struct armpmu_thread *thread, struct task_struct *task);
+void armpmu_thread_put_counters(struct armpmu_thread *thread);
 void armpmu_thread_reap_soon(void);
 unsigned int armpmu_thread_count(void);
 struct armpmu_thread *armpmu_thread_predecessor(struct task_struct *child);

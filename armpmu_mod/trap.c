@@ -98,7 +98,7 @@ static int serve_trap(void)
 }
 
 /* For a task that is about to get SIGILL: what to run instead, or NULL. Cannot sleep. */
-armpmu_trap_fn *armpmu_trap_handler(void)
+armpmu_trap_t armpmu_trap_handler(void)
 {
 	struct armpmu_shadow *shadow = __this_cpu_read(armpmu_cpus.shadow);
 

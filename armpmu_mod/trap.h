@@ -4,6 +4,6 @@
 
 #include "hooks.h"
 
-armpmu_trap_fn *armpmu_trap_handler(void);
+armpmu_trap_t armpmu_trap_handler(void);
 
 #endif

@@ -24,6 +24,11 @@
 #define PERF_CONTEXT_KEEPS_PMU		true
 #endif
 
+/* Linux 6.14, "treewide: Introduce kthread_run_worker[_on_cpu]()" */
+#ifndef HAVE_KTHREAD_RUN_WORKER
+#define kthread_run_worker		kthread_create_worker
+#endif
+
 /* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define SCHED_PROCESS_EXIT_PROTO	void *data, struct task_struct *task, bool group_dead

@@ -18,7 +18,8 @@ The device of armpmu_mod. Programs normally use *hwtell_pmu_open*(3) instead. Th
 header describes each structure. Reserved fields and unknown flags must be zero.
 
 Whoever can open the device may count user-mode cycles, as a reader's only event
-or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl.
+or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl, or
+see *events_gid* below.
 
 # IOCTLS
 
@@ -43,6 +44,14 @@ or in raw mode. Everything else needs CAP_PERFMON at the time of the ioctl.
 
 *HWTELL_PMU_GET_CPUS*
 	Takes a _struct hwtell_pmu_cpus_ that names a core type, and fills in its CPUs.
+
+*HWTELL_PMU_FIND_EVENT*
+	Takes a _struct hwtell_pmu_name_, and finds an event by its name, its place in the
+	driver's list, or perf's number for it. *ENOENT* if there is none.
+
+*HWTELL_PMU_GET_HOLDERS*
+	Takes a _struct hwtell_pmu_holders_, and lists each reader, raw grant and perf
+	event with its process and counters.
 
 *HWTELL_PMU_RESTART_IF_KVM*
 	Returns 0, or 1 in a KVM guest, where it also restarts the caller's counters.
@@ -101,6 +110,11 @@ reader's home. To read the first n events:
 
 # PARAMETERS
 
+*events_gid*
+	A group whose members may count any event in user mode, with a reader or with a
+	task's perf event. The default, -1, is none. A thread that has an event counter
+	can read all of them, and so see what others count on its CPU.
+
 *max_readers*
 	How many readers one user may have, 16384 unless changed. A reader counts
 	until its file is released, and its page is charged to the caller's cgroup.
@@ -111,7 +125,7 @@ reader's home. To read the first n events:
 /sys/bus/event_source/devices/armpmu has the terms _event_ (config bits 0 to 15) and
 _cores_ (config1 bits 0 to 3), a mask of the core types to count on. Without _cores_,
 an event counts on the one core type that its CPU or its task's affinity allows.
-*perf_event_open*(2) fails with *EACCES* without CAP_PERFMON; *ENOSPC* if no counter
+*perf_event_open*(2) fails with *EACCES* without CAP_PERFMON or *events_gid*; *ENOSPC* if no counter
 is free; *EINVAL* if the core type is ambiguous or unknown; and *EOPNOTSUPP* for
 sampling, _exclude_host_, _exclude_idle_, or an event that the CPU lacks.
 

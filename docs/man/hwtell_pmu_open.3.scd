@@ -26,8 +26,8 @@ Link with *-lhwtell*.
 for *hwtell_pmu_read*(3), or NULL on failure. A thread has one handle at a time.
 It takes one page of memory and no file descriptor.
 
-_events_ is a comma list of at most 8 names from *hwtell pmu info*, portable perf
-names such as *cycles* and *instructions*, or numbers (*r1b*, *0x1b*, *27*). Case
+_events_ is a comma list of at most 8 names from *hwtell pmu info*, perf's portable
+and cache names such as *cycles* and *L1-dcache-load-misses*, or numbers (*r1b*, *0x1b*, *27*). Case
 and spaces around an item do not matter, and a hyphen is an underscore. An event
 counts user mode, unless it ends in *:k* (the kernel) or *:uk* (both).
 
@@ -63,15 +63,17 @@ fit. The text lasts until that thread's next call into the library.
 *-ENODEV*
 	armpmu_mod is not loaded, a core type was offline when it loaded, or this is
 	a guest of a KVM host under which reads raise SIGILL or a write stops the count.
+	Also: a container lacks the device, or the program runs under valgrind.
 
 *-EACCES*
 	The caller may not open /dev/armpmu.
 
 *-EPERM*
-	Anything but user-mode cycles alone needs CAP_PERFMON.
+	Anything but user-mode cycles alone needs CAP_PERFMON, or for user-mode
+	events the group in *events_gid*: see *armpmu*(4).
 
 *-EINVAL*, *-ENOENT*
-	The list or the flags are malformed, or a name is unknown.
+	The list or the flags are malformed, or this CPU has no event of that name.
 
 *-EOPNOTSUPP*
 	This core type, or with *HWTELL_PMU_ALL_CORES* any core type, lacks an event.

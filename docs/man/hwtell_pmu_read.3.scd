@@ -28,7 +28,8 @@ uint64_t hwtell_pmu_read_thread(void);
 # DESCRIPTION
 
 These are inline functions, for C and C++. They allocate nothing, and are safe in
-a signal handler.
+a signal handler and in a hook of *-finstrument-functions*. libhwtell also exports
+them under the same names, for other languages.
 
 *hwtell_pmu_read*() stores the thread's counts of the first _n_ events of the
 handle, on the core type where it was opened. It is quickest when _n_ is a

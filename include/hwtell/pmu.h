@@ -108,6 +108,13 @@ const char *hwtell_pmu_strerror(int err);
 #define HWTELL_PMU_LOAD_(base, at, offset, tag) ((void)(base), (offset) = 0, (tag) = 0)
 #endif
 
+/* A hook of -finstrument-functions may read, so a read must not call one. */
+#define HWTELL_PMU_INLINE_	__attribute__((always_inline, no_instrument_function))
+/* The library makes this "extern", to export the same reads for other languages. */
+#ifndef HWTELL_PMU_STATIC_
+#define HWTELL_PMU_STATIC_	static
+#endif
+
 /* Sets to[i] = value(i) for i < n, with each i a constant. */
 #define HWTELL_PMU_FILL_(to, n, value) do {					\
 	if ((n) > 0)								\
@@ -133,7 +140,7 @@ const char *hwtell_pmu_strerror(int err);
 #define HWTELL_PMU_HERE_	UINT32_MAX
 
 /* The general read: every event, on one core type, with the thread's history. */
-static __attribute__((noinline, unused))
+static __attribute__((noinline, unused, no_instrument_function))
 int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 		       struct hwtell_pmu_span *span)
 {
@@ -167,11 +174,19 @@ int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 		for (i = nr_counters; i < span->nr_events; i++)
 			span->count[i] = HWTELL_PMU_MRS_("pmccntr_el0") + page->cycles.offset;
 	} while (page->seq != seq);
+
+	i = page->swapped;
+	if (i) {
+		uint64_t cycles = span->count[span->nr_events - 1];
+
+		span->count[span->nr_events - 1] = span->count[i - 1];
+		span->count[i - 1] = cycles;
+	}
 	return 0;
 }
 
 /* The first @n counts, as they stand for one core type, wherever the thread runs now. */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_read_core_type(const struct hwtell_pmu *pmu, unsigned int core_type,
 			      uint64_t *count, unsigned int n)
 {
@@ -186,37 +201,37 @@ int hwtell_pmu_read_core_type(const struct hwtell_pmu *pmu, unsigned int core_ty
 	return err;
 }
 
-/* The quick reads return 0 if this thread does not own the slot, here and now. */
-static inline __attribute__((always_inline))
+/*
+ * The quick reads return 0 if this thread does not own the slot, or was interrupted. They leave
+ * the retry to the general read, which a debugger runs as one step: stepping through a loop here
+ * would interrupt it every time.
+ */
+static inline HWTELL_PMU_INLINE_
 int hwtell_pmu_try_events_(const struct hwtell_pmu_page *page, uint64_t *count, unsigned int n)
 {
 	const struct hwtell_pmu_slot *last = &page->counter[n - 1];
 	uint64_t offset, tag;
 
-	do {
-		HWTELL_PMU_LOAD_(last, 0, offset, tag);
-		if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
-			return 0;
+	HWTELL_PMU_LOAD_(last, 0, offset, tag);
+	if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
+		return 0;
 #define HWTELL_PMU_VALUE_(i) \
 	(HWTELL_PMU_EVENT_(i) + ((i) == n - 1 ? offset : HWTELL_PMU_ONCE_(page->counter[i].offset)))
-		HWTELL_PMU_FILL_(count, n, HWTELL_PMU_VALUE_);
+	HWTELL_PMU_FILL_(count, n, HWTELL_PMU_VALUE_);
 #undef HWTELL_PMU_VALUE_
-	} while (__builtin_expect(HWTELL_PMU_ONCE_(last->tag) != tag, 0));
-	return 1;
+	return HWTELL_PMU_ONCE_(last->tag) == tag;
 }
 
-static inline __attribute__((always_inline))
+static inline HWTELL_PMU_INLINE_
 int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page, uint64_t *count)
 {
 	uint64_t offset, tag;
 
-	do {
-		HWTELL_PMU_LOAD_(page, offsetof(struct hwtell_pmu_page, cycles), offset, tag);
-		if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
-			return 0;
-		*count = HWTELL_PMU_MRS_("pmccntr_el0") + offset;
-	} while (__builtin_expect(HWTELL_PMU_ONCE_(page->cycles.tag) != tag, 0));
-	return 1;
+	HWTELL_PMU_LOAD_(page, offsetof(struct hwtell_pmu_page, cycles), offset, tag);
+	if (__builtin_expect(tag >> HWTELL_PMU_OWNER_SHIFT != HWTELL_PMU_SELF_(), 0))
+		return 0;
+	*count = HWTELL_PMU_MRS_("pmccntr_el0") + offset;
+	return HWTELL_PMU_ONCE_(page->cycles.tag) == tag;
 }
 
 /*
@@ -226,7 +241,7 @@ int hwtell_pmu_try_cycles_(const struct hwtell_pmu_page *page, uint64_t *count)
  * Returns 0, or HWTELL_PMU_MOVED while the thread is on another core type than the one it
  * opened on: the counts are still those of that one, and stand still.
  */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_read(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int n)
 {
 	const struct hwtell_pmu_page *page = &pmu->page;
@@ -244,7 +259,7 @@ int hwtell_pmu_read(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int 
 }
 
 /* The same, taken after all earlier instructions and before all later ones. */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_read_ordered(const struct hwtell_pmu *pmu, uint64_t *count, unsigned int n)
 {
 	int status;
@@ -256,7 +271,7 @@ int hwtell_pmu_read_ordered(const struct hwtell_pmu *pmu, uint64_t *count, unsig
 }
 
 /* As hwtell_pmu_read(), but quicker, for a handle that was opened for "cycles" alone. */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint64_t *count)
 {
 	if (__builtin_expect(hwtell_pmu_try_cycles_(&pmu->page, count), 1))
@@ -265,14 +280,14 @@ int hwtell_pmu_read_cycles(const struct hwtell_pmu *pmu, uint64_t *count)
 }
 
 /* The calling thread's cycles. Without hwtell_pmu_start_thread(), it raises SIGILL. */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 uint64_t hwtell_pmu_read_thread(void)
 {
 	return HWTELL_PMU_MRS_("pmccntr_el0");
 }
 
 /* Starts an ordered measurement on whichever core type the thread is on. */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_begin(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
 {
 	int err;
@@ -289,7 +304,7 @@ int hwtell_pmu_begin(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
  * Leaves in @span what has been counted since hwtell_pmu_begin(), on the core type of that
  * moment. Returns 0 for an undisturbed span, or HWTELL_PMU_PREEMPTED and HWTELL_PMU_MOVED.
  */
-static inline __attribute__((always_inline))
+HWTELL_PMU_STATIC_ inline HWTELL_PMU_INLINE_
 int hwtell_pmu_end(const struct hwtell_pmu *pmu, struct hwtell_pmu_span *span)
 {
 	struct hwtell_pmu_span now;

@@ -53,7 +53,7 @@ done
 check "an ISB follows disabling a counter to retype it" disables_then_waits
 check "types are written nowhere else" only_retype_writes_types
 check_layout "$module" armpmu_cpu 320 key reader raw shadow access core_type raw_view
-check_layout "$module" armpmu_thread 128 notifier reader ended
+check_layout "$module" armpmu_thread 160 notifier reader ended
 check_layout "$module" armpmu_shadow 72 notifier controls
 check_layout "$module" armpmu_window 16 offset mask
 check_layout "$module" hwtell_pmu_page 512

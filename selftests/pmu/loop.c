@@ -4,6 +4,7 @@
  *   loop N          executes 2 x N instructions, and so does a child of it
  *   loop N read     counts them through the library, and fails unless that is exact
  *   loop N raw      counts their cycles with a bare mrs, as old benchmarks do
+ *   loop N hold L   opens the event list L, says so, and sleeps for N seconds
  */
 
 #include "common.h"
@@ -31,6 +32,12 @@ int main(int argc, char **argv)
 		spin(loops);
 		printf("%lu cycles\n", raw_cycles() - count);
 		return 0;
+	}
+	if (argc > 3) {
+		must_open(argv[3], 0);
+		puts("holding");
+		fflush(stdout);
+		return sleep(loops);
 	}
 
 	pmu = must_open("instructions", 0);

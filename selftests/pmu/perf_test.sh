@@ -65,6 +65,29 @@ under_perf_record() {
 		awk -v before="$before" '/arm-pmu/ { print; exit $2 < before + 10 }' /proc/interrupts
 }
 
+# beside_sleeper COMMAND...: while a process sleeps on every counter.
+beside_sleeper() {
+	local status=0 said
+
+	exec {said}< <(exec "$loop" 1000 hold 8,8,8,8,8,8,cycles)
+	sleeper=$!
+	read -ru "$said" && "$@" || status=1
+	kill "$sleeper"
+	wait "$sleeper"
+	exec {said}<&-
+	return "$status"
+}
+
+# counts_fully PERF_OPTION...
+counts_fully() {
+	count_with "$@" -e '{instructions:u,r8:u,r8:u,r8:u,r8:u,r8:u,cycles:u}' "$loop" 1000000 &&
+		((count[0] > 4000000)) && [[ $(grep -c ',100.00,' /tmp/stat) == 7 ]]
+}
+
+sleeper_is_named() {
+	gives 0 "Held by: +$sleeper loop .handle.: 6 event counters and the cycle counter" hwtell pmu info
+}
+
 before=$(default_events)
 modprobe armpmu_mod
 check "per task, inherited and in groups, armpmu agrees with the stock PMU" per_task
@@ -76,5 +99,10 @@ fi
 check "plain perf stat and stock event names are unchanged" stock_is_unchanged
 check "sampling is refused, with a pointer to the stock PMU" sampling_is_refused
 check "a reader counts exactly under perf record -a" under_perf_record
+check "perf stat has every counter of a holder that sleeps" beside_sleeper counts_fully
+check "so has perf stat -a" beside_sleeper counts_fully -a
+check "info names the holder" beside_sleeper sleeper_is_named
+check "and one of perf events" gives 0 ' perf .perf.: 1 event counter' \
+	perf stat -o /dev/null -e "$ours/u" hwtell pmu info
 check "the module unloads" rmmod armpmu_mod
 finish

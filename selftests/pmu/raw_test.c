@@ -18,10 +18,14 @@
 #define MRS(name)		HWTELL_PMU_MRS_(#name)
 #define MSR(name, value)	({ asm volatile("msr " #name ", %0" : : "r" ((uint64_t)(value))); })
 
-#define PLAIN_FIXTURE(name)	FIXTURE(name) {}; FIXTURE_SETUP(name) {} FIXTURE_TEARDOWN(name) {}
+/* They only group the tests, for -f to choose. */
+FIXTURE(exact) {};
+FIXTURE_SETUP(exact) {}
+FIXTURE_TEARDOWN(exact) {}
 
-PLAIN_FIXTURE(exact)
-PLAIN_FIXTURE(anywhere)
+FIXTURE(anywhere) {};
+FIXTURE_SETUP(anywhere) {}
+FIXTURE_TEARDOWN(anywhere) {}
 
 static void must_start(int error)
 {

@@ -54,6 +54,82 @@ TEST(bad_lists_name_their_fault)
 	EXPECT_TRUE(all_given_back());
 }
 
+/* Stock perf is the judge of which of its names this CPU has. */
+TEST(perfs_names_open_where_perf_opens_them)
+{
+	static const char *const hardware[] = {
+		"cpu-cycles", "instructions", "cache-references", "cache-misses",
+		"branch-instructions", "branch-misses", "bus-cycles", "idle-cycles-frontend",
+		"stalled-cycles-backend", "ref-cycles",
+	};
+	static const char *const caches[] = {
+		"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node",
+	};
+	static const char *const ends[] = {
+		"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
+	};
+	char name[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(hardware) + ARRAY_SIZE(caches) * ARRAY_SIZE(ends); i++) {
+		struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, i);
+		size_t cache = (i - ARRAY_SIZE(hardware)) / ARRAY_SIZE(ends);
+		size_t end = (i - ARRAY_SIZE(hardware)) % ARRAY_SIZE(ends);
+		int fd;
+
+		if (i < ARRAY_SIZE(hardware)) {
+			snprintf(name, sizeof(name), "%s", hardware[i]);
+		} else {
+			snprintf(name, sizeof(name), "%s-%s", caches[cache], ends[end]);
+			attr = user_event(PERF_TYPE_HW_CACHE, cache | end / 2 << 8 | end % 2 << 16);
+		}
+		fd = perf_open(attr, 0, -1, -1);
+		close(fd);
+		EXPECT_TRUE(fd < 0 ? refused(name, -ENOENT, "one of perf's events") : !try_open(name));
+	}
+	EXPECT_TRUE(refused("L1-dcache-loads-stores", -ENOENT, "no event named"));
+}
+
+TEST(cycles_may_stand_anywhere_in_a_full_list)
+{
+	for (int place = 0; place <= NR_COUNTERS; place++) {
+		uint64_t before[NR_COUNTERS + 1], after[NR_COUNTERS + 1], first;
+		struct hwtell_pmu *pmu;
+		char list[128] = "", *end = list;
+
+		/* Stalls count nothing in QEMU. */
+		for (int i = 0; i <= NR_COUNTERS; i++)
+			end = stpcpy(end, i == place ? ",cycles" : ",stall_backend");
+		pmu = must_open(list + 1, 0);
+		ASSERT_EQ(hwtell_pmu_read(pmu, before, NR_COUNTERS + 1), 0);
+		spin(1000);
+		ASSERT_EQ(hwtell_pmu_read(pmu, after, NR_COUNTERS + 1), 0);
+		for (int i = 0; i <= NR_COUNTERS; i++)
+			EXPECT_EQ(after[i] - before[i] >= 2000, i == place);
+		ASSERT_EQ(hwtell_pmu_read(pmu, &first, 1), 0);
+		EXPECT_EQ(first > 0, place == 0);
+		hwtell_pmu_close(pmu);
+	}
+}
+
+TEST(questions_out_of_bounds_are_refused)
+{
+	struct hwtell_pmu_holders holders = { .room = HWTELL_PMU_MAX_HOLDERS + 1 };
+	struct hwtell_pmu_name name = { .by = HWTELL_PMU_BY_CACHE + 1 };
+	struct hwtell_pmu_cpus cpus = { .core_type = 1 };
+	int fd = MUST(open(HWTELL_PMU_DEVICE, O_RDONLY));
+
+	must_open("cycles", 0);
+	EXPECT_TRUE(ioctl(fd, HWTELL_PMU_GET_CPUS, &cpus) && errno == EINVAL);
+	EXPECT_TRUE(ioctl(fd, HWTELL_PMU_GET_HOLDERS, &holders) && errno == EINVAL);
+	holders.room = 1;
+	EXPECT_TRUE(ioctl(fd, HWTELL_PMU_GET_HOLDERS, &holders) && errno == EFAULT);
+	EXPECT_TRUE(ioctl(fd, HWTELL_PMU_FIND_EVENT, &name) && errno == EINVAL);
+	memset(name.name, 'a', sizeof(name.name));
+	name.key = UINT32_MAX;
+	for (name.by = 0; name.by <= HWTELL_PMU_BY_CACHE; name.by++)
+		EXPECT_TRUE(ioctl(fd, HWTELL_PMU_FIND_EVENT, &name) && errno == ENOENT);
+}
+
 TEST(an_error_is_not_explained_by_an_earlier_one)
 {
 	struct hwtell_pmu *pmu;
@@ -66,7 +142,7 @@ TEST(an_error_is_not_explained_by_an_earlier_one)
 TEST(one_event_too_many_says_how_many_fit)
 {
 	EXPECT_EQ(try_open(SIX), 0);
-	EXPECT_TRUE(refused(SIX ",instructions", -ENOSPC, "7 events asked for, but only 6 fit"));
+	EXPECT_TRUE(refused("8,8,8,8,8,8,cycles:k", -ENOSPC, "7 events asked for, but only 6 fit"));
 	EXPECT_TRUE(refused(SIX ",8,cycles", -ENOSPC, "8 events asked for, but only 7 fit"));
 	EXPECT_TRUE(refused(SIX "," SIX, -ENOSPC, "12 events asked for, but only 6 fit"));
 

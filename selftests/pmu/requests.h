@@ -62,6 +62,7 @@ static inline int refusal(unsigned int command, const union argument *argument, 
 	if (!request->owner || request->owner % 2 || request->owner >= 1ULL << 48 ||
 	    request->flags > HWTELL_PMU_ALL_CORES ||
 	    request->nr_events - 1 >= HWTELL_PMU_MAX_EVENTS ||
+	    request->swapped >= request->nr_events ||
 	    !is_zero(request->reserved, sizeof(request->reserved)))
 		return -EINVAL;
 	for (unsigned int i = 0; i < request->nr_events; i++)
@@ -102,8 +103,9 @@ static inline unsigned int random_ioctl(union argument *argument, bool reading)
 	for (;;) {
 		unsigned int command = any_ioctl(argument);
 
-		/* It takes no argument, and cannot fail. */
-		if (command == HWTELL_PMU_RESTART_IF_KVM)
+		/* These only ask, and reader_test tries their bounds. */
+		if (command == HWTELL_PMU_RESTART_IF_KVM || command == HWTELL_PMU_GET_CPUS ||
+		    command == HWTELL_PMU_FIND_EVENT || command == HWTELL_PMU_GET_HOLDERS)
 			continue;
 		if (refusal(command, argument, true) ||
 		    (command == HWTELL_PMU_START ? reading || fuzz_one_in(60) : fuzz_one_in(600)))

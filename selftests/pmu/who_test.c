@@ -5,6 +5,7 @@
 
 #include "harness.h"
 
+#define EVENTS_GID	"/sys/module/armpmu_mod/parameters/events_gid"
 #define LOCKDOWN	"/sys/kernel/security/lockdown"
 
 static int see_info(void)
@@ -131,6 +132,24 @@ TEST(root)
 TEST(userns)
 {
 	try_all(_metadata, WHO_USERNS);
+}
+
+/* It opens user-mode events to that group, and nothing else to anyone. */
+TEST(the_setting_for_a_group)
+{
+	open_to_group();
+	ASSERT_EQ(write_text(PARANOID, "2"), 0);
+	ASSERT_EQ(write_text(EVENTS_GID, "998"), 0);
+	EXPECT_EQ(IN_CHILD((become(WHO_MEMBER), count_events())), EPERM);
+	ASSERT_EQ(write_text(EVENTS_GID, "999"), 0);
+	EXPECT_EQ(IN_CHILD((become(WHO_MEMBER), count_events())), 0);
+	EXPECT_EQ(IN_CHILD((become(WHO_MEMBER), perf_event())), 0);
+	EXPECT_EQ(IN_CHILD((become(WHO_MEMBER), count(EVENTS, true))), EPERM);
+	EXPECT_EQ(IN_CHILD((become(WHO_MEMBER), raw_kernel_cycles())), EPERM);
+	EXPECT_EQ(IN_CHILD((become(WHO_OUTSIDER), count_events())), EACCES);
+	EXPECT_EQ(IN_CHILD((become(WHO_OUTSIDER), perf_event())), EACCES);
+	EXPECT_EQ(IN_CHILD((become(WHO_PERFMON), open(EVENTS_GID, O_WRONLY) < 0)), 1);
+	EXPECT_EQ(write_text(EVENTS_GID, "-1"), 0);
 }
 
 /* As with stock perf, it does not stop counting, which shows no kernel memory or register. */

@@ -4,6 +4,7 @@
  * it holds no file descriptor and no heap memory.
  */
 
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,11 +17,29 @@ static int too_many(unsigned int asked, unsigned int fit)
 			       asked, asked == 1 ? "" : "s", fit);
 }
 
+/* Only the last event can have the cycle counter. Returns whether cycles have been put there. */
+static bool put_cycles_last(struct hwtell_pmu_request *request)
+{
+	struct hwtell_pmu_event *last = &request->events[request->nr_events - 1];
+
+	for (struct hwtell_pmu_event *event = request->events; event < last; event++) {
+		struct hwtell_pmu_event cycles = *event;
+
+		if (cycles.number != HWTELL_PMU_CPU_CYCLES || !(cycles.modes & HWTELL_PMU_USER))
+			continue;
+		*event = *last;
+		*last = cycles;
+		request->swapped = event - request->events + 1;
+		return true;
+	}
+	return false;
+}
+
 static int start(int fd, const char *events, unsigned int flags)
 {
 	struct hwtell_pmu_request request = { .owner = HWTELL_PMU_SELF_(), .flags = flags };
 	struct hwtell_pmu_info info;
-	int err = hwtell_pmu_parse_events(events, &request);
+	int err = hwtell_pmu_parse_events(fd, events, &request);
 
 	if (err)
 		return err;
@@ -30,6 +49,8 @@ static int start(int fd, const char *events, unsigned int flags)
 	}
 
 	err = hwtell_pmu_call(fd, HWTELL_PMU_START, &request);
+	if (err == -ENOSPC && put_cycles_last(&request))
+		err = hwtell_pmu_call(fd, HWTELL_PMU_START, &request);
 	if (err == -ENOSPC)
 		return too_many(request.nr_events, request.fit);
 	if (err == -EOPNOTSUPP)

@@ -43,7 +43,7 @@ const char *hwtell_pmu_strerror(int err)
 	case EACCES:
 		return "no access to " HWTELL_PMU_DEVICE ": run as root, or join the hwtell group";
 	case EPERM:
-		return "anything but user-mode cycles alone needs CAP_PERFMON: run as root, or count just 'cycles'";
+		return "anything but user-mode cycles alone needs CAP_PERFMON: run as root (in a container, with --cap-add PERFMON), or count just 'cycles'; for user-mode events, root can also set /sys/module/armpmu_mod/parameters/events_gid";
 	case ESRCH:
 		return "the handle belongs to another thread or to the parent process: open one in this thread";
 	case EEXIST:

@@ -2,71 +2,20 @@
 /* Event lists as people type them: "cycles, L1D-cache-refill:uk, r1b, 0x4004". */
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmu_internal.h"
 
-#define EVENTS_DIR	"/sys/bus/event_source/devices/armpmu/events/"
-#define PERF_PREFIX	"direct_"
 #define MAX_WORD	64
-
-/* perf's portable names. Where one has two rows, the CPU decides which. */
-static const struct {
-	const char *alias, *name;
-} aliases[] = {
-	{ "branches", "br_retired" },
-	{ "branches", "pc_write_retired" },
-	{ "branch_misses", "br_mis_pred" },
-	{ "cache_references", "l1d_cache" },
-	{ "cache_misses", "l1d_cache_refill" },
-	{ "stalled_cycles_frontend", "stall_frontend" },
-	{ "stalled_cycles_backend", "stall_backend" },
-};
 
 static bool all_of(const char *text, const char *allowed)
 {
 	return *text && !text[strspn(text, allowed)];
 }
 
-static long sysfs_event(const char *name)
-{
-	char path[sizeof(EVENTS_DIR PERF_PREFIX) + MAX_WORD], line[32] = "";
-	const char *number;
-	int fd;
-
-	snprintf(path, sizeof(path), EVENTS_DIR PERF_PREFIX "%s", name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	number = read(fd, line, sizeof(line) - 1) > 0 ? strchr(line, '=') : NULL;
-	close(fd);
-	return number ? strtol(number + 1, NULL, 0) : -EIO;
-}
-
-static long named_event(const char *name)
-{
-	long number;
-
-	/* The commonest requests need no sysfs. */
-	if (!strcmp(name, "cycles"))
-		return HWTELL_PMU_CPU_CYCLES;
-	if (!strcmp(name, "instructions"))
-		return HWTELL_PMU_INST_RETIRED;
-	if (!strncmp(name, PERF_PREFIX, strlen(PERF_PREFIX)))
-		name += strlen(PERF_PREFIX);
-	number = sysfs_event(name);
-	for (size_t i = 0; number == -ENOENT && i < sizeof(aliases) / sizeof(*aliases); i++)
-		if (!strcmp(name, aliases[i].alias))
-			number = sysfs_event(aliases[i].name);
-	return number;
-}
-
-static long event_number(const char *word)
+static long event_number(int fd, const char *word, unsigned int flags)
 {
 	static const char hex[] = "0123456789abcdef";
 
@@ -76,7 +25,7 @@ static long event_number(const char *word)
 		return strtol(word + 1, NULL, 16);
 	if (!strncmp(word, "0x", 2) && all_of(word + 2, hex))
 		return strtol(word + 2, NULL, 16);
-	return named_event(word);
+	return hwtell_pmu_named_event(fd, word, flags);
 }
 
 /* Copies one item of the list, without its outer spaces, in the spelling of sysfs. */
@@ -100,7 +49,7 @@ static int copy_word(char *word, const char *text, size_t length)
 	return all_of(word, "abcdefghijklmnopqrstuvwxyz0123456789_:") ? 0 : -EINVAL;
 }
 
-static int parse_event(char *word, struct hwtell_pmu_event *event)
+static int parse_event(int fd, char *word, unsigned int flags, struct hwtell_pmu_event *event)
 {
 	char *modes = strchr(word, ':');
 	long number;
@@ -115,11 +64,7 @@ static int parse_event(char *word, struct hwtell_pmu_event *event)
 			       (strchr(modes, 'k') ? HWTELL_PMU_KERNEL : 0);
 	}
 
-	number = event_number(word);
-	if (number == -ENOENT)
-		return hwtell_pmu_fail(-ENOENT,
-				       "this CPU has no event named '%s': see 'hwtell pmu info', or give a number such as r11",
-				       word);
+	number = event_number(fd, word, flags);
 	if (number < 0)
 		return (int)number;
 	if (number > UINT16_MAX)
@@ -128,7 +73,7 @@ static int parse_event(char *word, struct hwtell_pmu_event *event)
 	return 0;
 }
 
-int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request)
+int hwtell_pmu_parse_events(int fd, const char *list, struct hwtell_pmu_request *request)
 {
 	char word[MAX_WORD] = "";
 	unsigned int nr = 0;
@@ -141,7 +86,8 @@ int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request
 			return hwtell_pmu_fail(-EINVAL,
 					       "event %u is not a name or number: write a list such as 'cycles,instructions:uk,r1b'",
 					       nr + 1);
-		err = nr < HWTELL_PMU_MAX_EVENTS ? parse_event(word, &request->events[nr]) : 0;
+		err = nr < HWTELL_PMU_MAX_EVENTS ?
+		      parse_event(fd, word, request->flags, &request->events[nr]) : 0;
 		if (err)
 			return err;
 		nr++;

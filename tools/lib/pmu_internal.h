@@ -13,7 +13,10 @@ int hwtell_pmu_fail(int err, const char *format, ...) __attribute__((format(prin
 void hwtell_pmu_forget_failure(void);
 
 /* Fills in the request's events. More than it has room for are only counted. */
-int hwtell_pmu_parse_events(const char *list, struct hwtell_pmu_request *request);
+int hwtell_pmu_parse_events(int fd, const char *list, struct hwtell_pmu_request *request);
+
+/* An event's number, or a negative errno. @name is in lower case, with no hyphen. */
+long hwtell_pmu_named_event(int fd, const char *name, unsigned int flags);
 
 /* pmu_device.c. The first returns a descriptor, and the others 0, or all a negative errno. */
 int hwtell_pmu_open_device(void);
@@ -28,12 +31,15 @@ int hwtell_pmu_before_open(void);
 int hwtell_pmu_watch_thread(struct hwtell_pmu *pmu);
 int hwtell_pmu_before_close(const struct hwtell_pmu *pmu);
 
-/* Fails on a hypervisor under which reads would raise SIGILL. @fd is the device. */
+/* Fails under valgrind, or a hypervisor under which reads would raise SIGILL. @fd is the device. */
 int hwtell_pmu_check_host(int fd);
 
 /* Fails on one that loses counts when the cycle counter is written. */
 int hwtell_pmu_check_writes(int fd);
 
 #pragma GCC visibility pop
+
+/* In the profiler's library. It begins a region whose caller has that @stack, or with no @name ends one. */
+void hwtell_pmu_mark_(const char *name, uint64_t stack);
 
 #endif

@@ -14,6 +14,7 @@
 #define HWTELL_PMU_MAX_EVENTS		8
 #define HWTELL_PMU_MAX_CORE_TYPES	4
 #define HWTELL_PMU_MAX_CPUS		4096
+#define HWTELL_PMU_MAX_HOLDERS		65536
 
 /* Two events that the architecture numbers. */
 #define HWTELL_PMU_INST_RETIRED		0x08
@@ -40,6 +41,7 @@ struct hwtell_pmu_event {
  * @nr_events: 1 to HWTELL_PMU_MAX_EVENTS
  * @fit: set with ENOSPC: how many events there is room for
  * @unsupported: set with EOPNOTSUPP: the index of an event that the CPU lacks
+ * @swapped: 0, or n if the caller has exchanged its event n - 1 with its last, to put cycles last
  * @reserved: zero
  * @events: what to count
  */
@@ -49,7 +51,8 @@ struct hwtell_pmu_request {
 	__u32 nr_events;
 	__u32 fit;
 	__u32 unsupported;
-	__u64 reserved[5];
+	__u32 swapped;
+	__u32 reserved[9];
 	struct hwtell_pmu_event events[HWTELL_PMU_MAX_EVENTS];
 };
 
@@ -118,6 +121,60 @@ struct hwtell_pmu_cpus {
 	__u64 mask[HWTELL_PMU_MAX_CPUS / 64];
 };
 
+/* What an event is found by. */
+#define HWTELL_PMU_BY_NAME		0	/* as in the stock PMU's events directory */
+#define HWTELL_PMU_BY_INDEX		1	/* key: from 0, until ENOENT */
+#define HWTELL_PMU_BY_HARDWARE		2	/* key: a config of PERF_TYPE_HARDWARE */
+#define HWTELL_PMU_BY_CACHE		3	/* key: a config of PERF_TYPE_HW_CACHE */
+
+/**
+ * struct hwtell_pmu_name - find an event's number
+ * @name: set by the caller for HWTELL_PMU_BY_NAME, and filled in for HWTELL_PMU_BY_INDEX
+ * @by: set by the caller
+ * @key: likewise
+ * @number: the event. For perf's events, the stock driver's choice on the caller's core type
+ * @core_types: bit n is set if core type n has this event under that number
+ * @other_types: and if it has not
+ */
+struct hwtell_pmu_name {
+	char name[48];
+	__u32 by;
+	__u32 key;
+	__u32 number;
+	__u16 core_types;
+	__u16 other_types;
+};
+
+#define HWTELL_PMU_HOLDS_HANDLE		0
+#define HWTELL_PMU_HOLDS_RAW		1
+#define HWTELL_PMU_HOLDS_PERF		2	/* an event of the armpmu PMU */
+
+/**
+ * struct hwtell_pmu_holder - one reader, raw grant or perf event
+ * @pid: the process that opened it, or 0 if that is outside the caller's PID namespace
+ * @kind: HWTELL_PMU_HOLDS_HANDLE, HWTELL_PMU_HOLDS_RAW or HWTELL_PMU_HOLDS_PERF
+ * @counters: bit n for event counter n, and bit HWTELL_PMU_MAX_EVENTS for the cycle counter
+ * @exited: 1 if that process is gone, and its descendants hold the counters
+ */
+struct hwtell_pmu_holder {
+	__s32 pid;
+	__u32 kind;
+	__u32 counters;
+	__u32 exited;
+};
+
+/**
+ * struct hwtell_pmu_holders - list who holds counters
+ * @list: set by the caller: the address of an array of struct hwtell_pmu_holder
+ * @room: likewise: its length, at most HWTELL_PMU_MAX_HOLDERS
+ * @nr: how many holders there are, which may be more than were stored
+ */
+struct hwtell_pmu_holders {
+	__u64 list;
+	__u32 room;
+	__u32 nr;
+};
+
 /*
  * A tag, and the page's owner field:
  *
@@ -155,6 +212,8 @@ struct hwtell_pmu_slot {
  * @core_type: where the thread runs now
  * @home_type: where it ran when the page was mapped
  * @usable_types: bit n is set if core type n has all the events
+ * @swapped: as requested. Unless it is zero, no tag names the owner, and a read must
+ *	exchange the two counts back
  * @reserved: zero
  * @parked: without HWTELL_PMU_ALL_CORES, the slots count on @core_type alone, and the
  *	totals of the other core types wait here
@@ -177,7 +236,8 @@ struct hwtell_pmu_page {
 	__u32 core_type;
 	__u32 home_type;
 	__u32 usable_types;
-	__u64 reserved[7];
+	__u32 swapped;
+	__u32 reserved[13];
 	__u64 parked[HWTELL_PMU_MAX_CORE_TYPES][HWTELL_PMU_MAX_EVENTS];
 };
 
@@ -194,5 +254,7 @@ struct hwtell_pmu_page {
  */
 #define HWTELL_PMU_RESTART_IF_KVM	_IO(HWTELL_PMU_IOC_MAGIC, 0x43)
 #define HWTELL_PMU_GET_CPUS		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x44, struct hwtell_pmu_cpus)
+#define HWTELL_PMU_FIND_EVENT		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x45, struct hwtell_pmu_name)
+#define HWTELL_PMU_GET_HOLDERS		_IOWR(HWTELL_PMU_IOC_MAGIC, 0x46, struct hwtell_pmu_holders)
 
 #endif

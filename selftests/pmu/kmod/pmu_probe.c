@@ -60,8 +60,9 @@ static int get_stock_state(char *text, const struct kernel_param *param)
 	};
 	unsigned int i;
 
-	sprintf(text, "start=%ps irq=%ps place=%ps\n", stock->start, stock->handle_irq,
-		stock->get_event_idx);
+	sprintf(text, "start=%ps irq=%ps place=%ps event=%ps,%ps,%ps\n", stock->start,
+		stock->handle_irq, stock->get_event_idx, stock->pmu.start, stock->pmu.read,
+		stock->pmu.del);
 	for (i = 0; i < ARRAY_SIZE(tracepoints); i++) {
 		struct tracepoint *tracepoint = hwtell_find_tracepoint(tracepoints[i]);
 

@@ -6,6 +6,7 @@
 #include <hwtell/pmu.h>
 
 #include "cli.h"
+#include "machine.h"
 #include "pmu_cli.h"
 
 #define CHECK_LOOPS	100000
@@ -14,7 +15,15 @@
 #ifdef __aarch64__
 int pmu_require(void)
 {
-	return module_require("armpmu_mod");
+	int error;
+
+	/* In a container, the device may be all that there is. */
+	if (exists(HWTELL_PMU_DEVICE))
+		return 0;
+	error = module_require("armpmu_mod");
+	if (error && !exists("/lib/modules/%s", machine()->release))
+		warnx("in a container: load armpmu_mod on the host, and pass in --device " HWTELL_PMU_DEVICE);
+	return error;
 }
 
 /* Two instructions a loop. */

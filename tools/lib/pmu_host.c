@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
+ * What may stand between a program and the counters: valgrind, or a hypervisor.
+ *
  * A KVM host of Linux 5.17 to 6.3 shuts its guests' user mode out of the PMU whenever it starts
  * a counter ("KVM: arm64: PMU: Don't overwrite PMUSERENR with vcpu loaded" mended that). Only a
  * read from user mode shows it, by SIGILL. So in a KVM guest, a child with its own signal
@@ -22,6 +24,7 @@
 
 #define STACK_BYTES	(256 << 10)	/* a signal frame can hold SVE and SME registers */
 #define TRIES		8		/* the host undoes the harm whenever it reschedules the vCPU */
+#define RUNNING_ON_VALGRIND	0x1001
 #define STEPS		1000		/* each waits for the last, and so takes a cycle at least */
 
 /* The child's exit status, too. */
@@ -111,10 +114,28 @@ int hwtell_pmu_check_writes(int fd)
 			       "this machine's KVM host stops counting when the cycle counter is written: update the host, or read a thread's cycles with hwtell_pmu_open()");
 }
 
+/* Instructions that do nothing on a CPU are how a program asks valgrind a question. */
+static bool under_valgrind(void)
+{
+	uint64_t answer = 0;
+#ifdef __aarch64__
+	const uint64_t question[6] = { RUNNING_ON_VALGRIND };
+
+	__asm__ __volatile__("mov x3, #0; mov x4, %1\n"
+			     ".irp bits, 3, 13, 51, 61; ror x12, x12, #\\bits; .endr\n"
+			     "orr x10, x10, x10; mov %0, x3"
+			     : "=r" (answer) : "r" (question) : "x3", "x4", "memory");
+#endif
+	return answer;
+}
+
 int hwtell_pmu_check_host(int fd)
 {
 	static _Atomic enum verdict verdict;
 
+	if (under_valgrind())
+		return hwtell_pmu_fail(-ENODEV,
+				       "valgrind cannot execute a counter read: run the program without it to count");
 	if (!is_faulty(&verdict, try_reads, fd))
 		return 0;
 	return hwtell_pmu_fail(-ENODEV,
