@@ -30,7 +30,7 @@ apt_update() {
 	for suite in "${SUITE[@]}"; do
 		echo "deb $options $uri $suite main"
 	done >"$dir/sources.list"
-	echo "deb-src $options $uri trixie-backports main" >>"$dir/sources.list"
+	printf "deb-src $options %s %s main\n" "$uri" trixie "$uri" trixie-backports >>"$dir/sources.list"
 
 	# The LBR model needs a newer plugin interface than trixie's QEMU has.
 	cat >"$dir/preferences" <<-END

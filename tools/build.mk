@@ -3,6 +3,8 @@
 
 VERSION := $(subst ",,$(shell sed -n s/^PACKAGE_VERSION=//p dkms.conf))
 SONAME := libhwtell.so.0
+# What "hwtell pmu profile" preloads. The command looks for it in ../lib.
+PROFILER := hwtell/libhwtell-profile.so
 
 CFLAGS ?= -O2 -g
 override CPPFLAGS += -D_GNU_SOURCE -DHWTELL_VERSION='"$(VERSION)"' -Iinclude -Iinclude/uapi
@@ -10,14 +12,15 @@ override CPPFLAGS += -D_GNU_SOURCE -DHWTELL_VERSION='"$(VERSION)"' -Iinclude -Ii
 override CFLAGS += -std=gnu2x -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
 
 lib-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/*.c))
+profile-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/lib/pmu_profile/*.c))
 cli-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/cli/*.c tools/cli/*/*.c))
 report-objs := $(patsubst %.c,$(O)/%.o,$(wildcard tools/report/*.c tools/report/*/*.c))
 CAPSTONE ?= -lcapstone
 cli-libs := -ldw -lelf -liberty $(CAPSTONE) -lsmartcols -ljson-c -lmnl -lkmod -lm
 
-tools: $(O)/bin/hwtell $(O)/lib/libhwtell.a $(O)/lib/$(SONAME)
+tools: $(O)/bin/hwtell $(O)/lib/libhwtell.a $(O)/lib/$(SONAME) $(O)/lib/$(PROFILER)
 
-$(lib-objs): override CFLAGS += -fPIC
+$(lib-objs) $(profile-objs): override CFLAGS += -fPIC
 $(cli-objs): override CPPFLAGS += -Itools -Itools/cli
 $(report-objs): override CPPFLAGS += -Itools
 
@@ -34,11 +37,15 @@ $(O)/lib/$(SONAME): $(lib-objs) tools/lib/libhwtell.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,now,-z,defs \
 		-Wl,--version-script=tools/lib/libhwtell.map $(lib-objs) -o $@
 
+$(O)/lib/$(PROFILER): $(profile-objs) $(O)/lib/libhwtell.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,--exclude-libs,ALL $^ -o $@
+
 $(O)/bin/hwtell: $(cli-objs) $(report-objs) $(O)/lib/libhwtell.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(cli-libs) -o $@
 
--include $(lib-objs:.o=.d) $(cli-objs:.o=.d) $(report-objs:.o=.d)
+-include $(lib-objs:.o=.d) $(profile-objs:.o=.d) $(cli-objs:.o=.d) $(report-objs:.o=.d)
 
 .PHONY: tools
 .DELETE_ON_ERROR:

@@ -16,6 +16,7 @@ $(O)/man/%: docs/man/%.scd
 
 install-tools: tools $(pages)
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(O)/bin/hwtell
+	install -Dm644 $(O)/lib/$(PROFILER) $(DESTDIR)$(PREFIX)/lib/$(PROFILER)
 	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(O)/lib/libhwtell.a
 	install -m644 $(O)/lib/$(SONAME) $(DESTDIR)$(LIBDIR)/libhwtell.so.$(VERSION)
 	ln -sf libhwtell.so.$(VERSION) $(DESTDIR)$(LIBDIR)/$(SONAME)

@@ -80,6 +80,19 @@ int hwtell_pmu_start_raw(unsigned int modes);
  */
 int hwtell_pmu_start_thread(unsigned int modes, unsigned int flags);
 
+/**
+ * hwtell_pmu_region_begin() - begin a named region, for "hwtell pmu profile"
+ * @name: regions with the same first 256 bytes are one. It need not outlast the call
+ *
+ * Regions nest, within the calling thread. Outside the profiler this does nothing.
+ */
+void hwtell_pmu_region_begin(const char *name);
+
+/**
+ * hwtell_pmu_region_end() - end the calling thread's innermost region
+ */
+void hwtell_pmu_region_end(void);
+
 int hwtell_pmu_get_info(struct hwtell_pmu_info *info);
 
 /* Cause and remedy. The text lasts until this thread's next call into the library. */

@@ -115,6 +115,7 @@ int cmd_pmu(int argc, char **argv)
 {
 	static const struct command commands[] = {
 		{ "info", "core types, free counters, events, and the cost of a read", pmu_info },
+		{ "profile", "count the calls and events of each function of a program", pmu_profile },
 		{ "run", "run a program that reads the cycle counter itself", pmu_run },
 		{}
 	};
