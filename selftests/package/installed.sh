@@ -14,6 +14,7 @@ if [[ $(uname -m) == x86_64 ]]; then
 	hwtell lbr run -- "$1/crash" 2>&1 | grep '^Cause: .*crash.c:'
 else
 	modprobe armpmu_mod
+	hwtell pmu profile -- "$1/example-pmu_profile" 2>&1 | grep 'sorting (region)'
 fi
 
 ip link add near type veth peer far
