@@ -28,6 +28,7 @@
 /* Linux 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses" */
 #ifndef HAVE_FTRACE_REGS_ARGUMENT
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#define ftrace_regs_get_stack_pointer(fregs) ((fregs)->regs.sp)
 #endif
 
 /* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */

@@ -7,9 +7,10 @@
 
 #include "config.h"
 #include "hw.h"
+#include "tracker.h"
 
 #define START_FLAGS	(LBR_START_CRASHES | LBR_START_NO_INFO | LBR_START_RET_INT |	\
-			 LBR_START_KPROBE)
+			 LBR_START_KPROBE | LBR_START_PATH | LBR_START_SYSCALL)
 #define MAX_OFFSET	U16_MAX
 
 static int check_config(const struct lbr_config *config)
@@ -18,6 +19,8 @@ static int check_config(const struct lbr_config *config)
 	bool ret = config->trigger == LBR_TRIGGER_RETURN;
 	bool machine = config->scope == LBR_SCOPE_MACHINE;
 	bool crashes = config->flags & LBR_START_CRASHES;
+	bool path = config->flags & LBR_START_PATH;
+	bool syscall = config->flags & LBR_START_SYSCALL;
 
 	if (config->scope > LBR_SCOPE_MACHINE || config->trigger > LBR_TRIGGER_OOPS ||
 	    config->flags & ~START_FLAGS || !memchr(config->symbol, 0, sizeof(config->symbol)))
@@ -28,7 +31,10 @@ static int check_config(const struct lbr_config *config)
 	    config->offset > MAX_OFFSET)
 		return -ERANGE;
 
-	if ((function || ret) != !!config->symbol[0] || (!function && !ret && config->buffer))
+	if (path ? !ret || config->filter || config->depth : syscall)
+		return -EINVAL;
+	if ((function || ret) != (config->symbol[0] || syscall) ||
+	    (!function && !ret && config->buffer))
 		return -EINVAL;
 	if (!function && (config->offset || config->flags & LBR_START_KPROBE))
 		return -EINVAL;
@@ -45,7 +51,7 @@ static int check_config(const struct lbr_config *config)
 
 static u32 filter_for(const struct lbr_config *config, u32 depth)
 {
-	u32 filter = config->filter;
+	u32 filter = config->flags & LBR_START_PATH ? LBR_PATH_FILTER : config->filter;
 
 	/*
 	 * The way from a trap to our hook takes up to 23 branches. Most are direct
@@ -70,6 +76,7 @@ static int make_claim(struct lbr_claim *claim, const struct lbr_config *config, 
 	u32 depth = min_not_zero(config->depth, lbr_hw.about.depth);
 	u32 filter = filter_for(config, depth);
 	bool machine = config->scope == LBR_SCOPE_MACHINE;
+	bool probes = config->trigger == LBR_TRIGGER_FUNCTION || config->trigger == LBR_TRIGGER_RETURN;
 	bool needed = machine || config->trigger || filter & PERF_SAMPLE_BRANCH_KERNEL;
 	/* Asking aloud only when it matters keeps refusals out of the audit log. */
 	bool privileged = !owned || (needed ? perfmon_capable() : perfmon_capable_noaudit());
@@ -86,7 +93,7 @@ static int make_claim(struct lbr_claim *claim, const struct lbr_config *config, 
 		.filter = filter,
 		.depth = depth,
 		.rank = !privileged ? LBR_RANK_UNPRIVILEGED :
-			machine && !config->symbol[0] ? LBR_RANK_RECORDER : LBR_RANK_PRIVILEGED,
+			machine && !probes ? LBR_RANK_RECORDER : LBR_RANK_PRIVILEGED,
 		.info = !(config->flags & LBR_START_NO_INFO),
 		.keep = !config->trigger,
 	};

@@ -307,25 +307,70 @@ bool lbr_cpu_flush_task(struct task_struct *task)
 	return !task;
 }
 
+/* Whether the ring that a capture has stopped is recording in @mode. If not, *@gap says why. */
+static __always_inline bool holds(struct lbr_cpu *cpu, u64 control, union lbr_mode mode, u8 *gap)
+{
+	if (unlikely(cpu->state != LBR_HELD))
+		*gap = cpu->state == LBR_OFF ? LBR_GAP_START : cpu->gap;
+	else if (unlikely(cpu->mode.filter != mode.filter))
+		*gap = LBR_GAP_DISPLACED;
+	else if (unlikely(!lbr_hw_is_ours(control, cpu->select)))
+		*gap = why_lost(control);
+	else
+		return true;
+	return false;
+}
+
+static __always_inline bool read_held(struct lbr_cpu *cpu, u64 control, union lbr_mode mode,
+				      struct lbr_record *record)
+{
+	struct lbr_reading reading;
+
+	record->nr = 0;
+	if (!holds(cpu, control, mode, &record->gap))
+		return false;
+	reading = lbr_hw_read(lbr_record_branches(record), mode);
+	record->gap = lbr_reading_gap(reading, cpu->gap);
+	record->nr = reading.nr;
+	return true;
+}
+
 /* Fills in the branches of @record from the ring alone, which lbr_capture_begin() has stopped. */
 void lbr_capture_read(u64 control, union lbr_mode mode, struct lbr_record *record)
 {
-	struct lbr_cpu *cpu = raw_cpu_ptr(&lbr_cpu);
-	struct lbr_reading reading = {};
-
-	if (unlikely(cpu->state != LBR_HELD)) {
-		record->gap = cpu->state == LBR_OFF ? LBR_GAP_START : cpu->gap;
-	} else if (unlikely(cpu->mode.filter != mode.filter)) {
-		record->gap = LBR_GAP_DISPLACED;
-	} else if (unlikely(!lbr_hw_is_ours(control, cpu->select))) {
-		record->gap = why_lost(control);
-	} else {
-		reading = lbr_hw_read(lbr_record_branches(record), mode);
-		record->gap = lbr_reading_gap(reading, cpu->gap);
-	}
-	record->nr = reading.nr;
-	record->size = lbr_record_size(reading.nr);
+	read_held(raw_cpu_ptr(&lbr_cpu), control, mode, record);
+	record->size = lbr_record_size(record->nr);
 	record->filter = mode.filter;
+}
+
+/* @cpu->top stays: the slot that lbr_hw_hand_back() must empty is that of the first marker. */
+static __always_inline void mark(struct lbr_cpu *cpu)
+{
+	lbr_hw_mark();
+	cpu->gap = LBR_GAP_TRACER;
+}
+
+/* The same, and the next reading ends here, with LBR_GAP_TRACER. */
+void lbr_capture_drain(u64 control, union lbr_mode mode, struct lbr_record *record)
+{
+	struct lbr_cpu *cpu = raw_cpu_ptr(&lbr_cpu);
+
+	if (!read_held(cpu, control, mode, record))
+		return;
+	/* That the ring was taken anew says more than that it has overflowed since. */
+	if (unlikely(cpu->gap != LBR_GAP_TRACER))
+		record->gap = cpu->gap;
+	mark(cpu);
+}
+
+/* Likewise, without reading. */
+void lbr_capture_discard(u64 control, union lbr_mode mode)
+{
+	struct lbr_cpu *cpu = raw_cpu_ptr(&lbr_cpu);
+	u8 gap;
+
+	if (holds(cpu, control, mode, &gap) && cpu->gap == LBR_GAP_TRACER)
+		mark(cpu);
 }
 
 /* The old program's addresses mean nothing in the new one. */

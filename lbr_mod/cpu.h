@@ -76,6 +76,8 @@ static __always_inline void lbr_cpu_leave(void)
 }
 
 void lbr_capture_read(u64 control, union lbr_mode mode, struct lbr_record *record);
+void lbr_capture_drain(u64 control, union lbr_mode mode, struct lbr_record *record);
+void lbr_capture_discard(u64 control, union lbr_mode mode);
 
 void lbr_cpus_reset(void);
 

@@ -36,10 +36,7 @@ struct crash {
 	struct mm_struct *mm;
 	struct mem_cgroup *memcg;	/* its queue's */
 	struct lbr_maps maps;
-	u32 stack_size;
-	u32 word_size;			/* 4 in a 32-bit program */
-	u64 stack_start;
-	void *stack;
+	struct lbr_user_stack stack;
 	struct moment fatal;
 	struct moment handled;		/* of size 0 if there is none */
 };
@@ -73,12 +70,6 @@ static void add_mappings_of(struct crash *crash, const struct moment *moment)
 	}
 }
 
-static u64 stack_word(const struct crash *crash, u32 at)
-{
-	return crash->word_size == sizeof(u32) ? *(u32 *)(crash->stack + at) :
-						 *(u64 *)(crash->stack + at);
-}
-
 /* A process can keep this lock for ever, say with FUSE, and must not stop the reader that way. */
 static bool lock_mappings(struct mm_struct *mm)
 {
@@ -102,9 +93,8 @@ static void find_mappings(struct work_struct *work)
 
 		add_mappings_of(crash, &crash->fatal);
 		add_mappings_of(crash, &crash->handled);
-		lbr_maps_add(&crash->maps, mm, crash->stack_start, false);
-		for (u32 at = 0; at < crash->stack_size; at += crash->word_size)
-			lbr_maps_add(&crash->maps, mm, stack_word(crash, at), true);
+		lbr_maps_add(&crash->maps, mm, crash->stack.start, false);
+		lbr_maps_add_callers(&crash->maps, mm, &crash->stack);
 		set_active_memcg(before);
 		mmap_read_unlock(mm);
 	} else {
@@ -117,7 +107,7 @@ static void find_mappings(struct work_struct *work)
 static void crash_free(struct crash *crash)
 {
 	lbr_maps_free(&crash->maps);
-	kfree(crash->stack);
+	kfree(crash->stack.data);
 	kfree(crash);
 }
 
@@ -152,26 +142,6 @@ static void describe(struct moment *moment, const struct lbr_strike *strike, u16
 	signal->uid = __kuid_val(current_uid());
 }
 
-/* When the stack has run out, the page that the stack pointer is in cannot be read. */
-static void copy_stack(struct crash *crash)
-{
-	unsigned long at = ALIGN_DOWN(current_pt_regs()->sp, sizeof(u64));
-
-	crash->word_size = user_64bit_mode(current_pt_regs()) ? sizeof(u64) : sizeof(u32);
-	crash->stack_start = at;
-	for (int page = 0; page < 2 && crash->stack_size < LBR_MAX_STACK; page++) {
-		size_t size = min_t(size_t, PAGE_SIZE - offset_in_page(at),
-				    LBR_MAX_STACK - crash->stack_size);
-
-		if (!copy_from_user_nofault(crash->stack + crash->stack_size, (void __user *)at,
-					    size))
-			crash->stack_size += size;
-		else if (!page)
-			crash->stack_start = at + size;
-		at += size;
-	}
-}
-
 static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode mode,
 				 struct pid_namespace *ns)
 {
@@ -182,10 +152,8 @@ static struct crash *crash_alloc(const struct lbr_death *death, union lbr_mode m
 	describe(&crash->fatal, death->fatal, LBR_RECORD_CRASH, mode, ns);
 	if (death->handled)
 		describe(&crash->handled, death->handled, LBR_RECORD_FAULT, mode, ns);
-	crash->stack = kmalloc(LBR_MAX_STACK, GFP_DYING);
-	if (crash->stack)
-		copy_stack(crash);
-	INIT_LIST_HEAD(&crash->maps.list);
+	lbr_user_stack_copy(&crash->stack, GFP_DYING);
+	lbr_maps_init(&crash->maps, LBR_GFP_CHARGED);
 	init_completion(&crash->mapped);
 	INIT_WORK(&crash->work, find_mappings);
 	return crash;
@@ -239,19 +207,13 @@ static void *put_moment(void *at, const struct moment *moment)
 static void put_crash(struct lbr_record *record, const struct crash *crash)
 {
 	void *at = put_moment(record, &crash->fatal);
-	struct lbr_stack *stack;
 
 	if (crash->handled.full.record.size) {
 		void *end = put_moment(at + sizeof(struct lbr_section), &crash->handled);
 
 		at = lbr_put_section(at, LBR_SECTION_FAULT, end - at);
 	}
-	if (crash->stack_size) {
-		stack = at;
-		stack->start = crash->stack_start;
-		memcpy(stack->data, crash->stack, crash->stack_size);
-		at = lbr_put_section(at, LBR_SECTION_STACK, sizeof(*stack) + crash->stack_size);
-	}
+	at = lbr_user_stack_put(at, &crash->stack);
 	at = lbr_maps_put(at, &crash->maps, (char *)record + LBR_MAX_RECORD,
 			  LBR_MAX_RECORD - FIXED_SIZE);
 	record->size = at - (void *)record;

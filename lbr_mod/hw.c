@@ -23,12 +23,6 @@
 #define AMD_EBX_SLOTS		GENMASK(9, 4)
 #define AMD_STRIDE		2	/* FROM and TO alternate */
 
-/*
- * One slot, FROM 0 and this TO, marks where our recording began: far cheaper
- * than clearing the ring. perf takes it for empty, but we can tell the two apart.
- */
-#define MARKER_TO		1
-
 struct lbr_hw lbr_hw __read_mostly;
 
 static __always_inline struct lbr_reading read_ring(struct lbr_branch *first, u32 depth,
@@ -49,7 +43,7 @@ static __always_inline struct lbr_reading read_ring(struct lbr_branch *first, u3
 		if (unlikely(!branch->from)) {
 			u64 to = lbr_rdmsr(to_msr + slot);
 
-			if (to <= MARKER_TO)
+			if (to <= LBR_MARKER_TO)
 				return (struct lbr_reading){ branch - first,
 							     to ? LBR_END_MARKER : LBR_END_EMPTY };
 		}
@@ -95,20 +89,14 @@ struct lbr_reading lbr_hw_read(struct lbr_branch *branch, union lbr_mode mode)
  */
 u64 lbr_hw_prepare(u64 control, u32 select, u32 *top)
 {
-	u32 slot = 0;
-
-	if (lbr_hw.tos) {
-		slot = lbr_rdmsr(lbr_hw.tos) & (lbr_hw.slots - 1);
-	} else {
+	if (!lbr_hw.tos) {
 		u64 debug = lbr_rdmsr(MSR_IA32_DEBUGCTLMSR);
 
 		/* perf leaves this set, and the watchdog's next NMI would freeze our ring. */
 		if (debug & DEBUGCTLMSR_FREEZE_LBRS_ON_PMI)
 			lbr_wrmsr(MSR_IA32_DEBUGCTLMSR, debug & ~DEBUGCTLMSR_FREEZE_LBRS_ON_PMI);
 	}
-	lbr_wrmsr(lbr_hw.from + slot, 0);
-	lbr_wrmsr(lbr_hw.to + slot, MARKER_TO);
-	*top = slot;
+	*top = lbr_hw_mark();
 	if (!lbr_hw.select)
 		return select | lbr_hw.enable;
 	lbr_wrmsr(lbr_hw.select, select);

@@ -98,6 +98,22 @@ static __always_inline bool lbr_hw_is_taken(u64 control)
 	return lbr_hw_in_use(control) && lbr_hw_is_perfs(control);
 }
 
+/*
+ * One slot, FROM 0 and this TO, marks where our recording began: far cheaper
+ * than clearing the ring. perf takes it for empty, but we can tell the two apart.
+ */
+#define LBR_MARKER_TO	1
+
+/* Puts the marker in place of a stopped ring's newest entry, and returns that slot. */
+static __always_inline u32 lbr_hw_mark(void)
+{
+	u32 slot = lbr_hw.tos ? lbr_rdmsr(lbr_hw.tos) & (lbr_hw.slots - 1) : 0;
+
+	lbr_wrmsr(lbr_hw.from + slot, 0);
+	lbr_wrmsr(lbr_hw.to + slot, LBR_MARKER_TO);
+	return slot;
+}
+
 static inline u32 lbr_hw_select(u32 filter)
 {
 	return lbr_filter_encode(filter, lbr_hw.about.hardware);

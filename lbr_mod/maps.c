@@ -2,7 +2,9 @@
 /* Remembers mappings by their files, and names those as the reader sees them. */
 #include <linux/mm.h>
 #include <linux/path.h>
+#include <linux/sched/task_stack.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "maps.h"
 #include "record.h"
@@ -15,6 +17,39 @@ struct mapping {
 	struct path path;	/* no dentry if it is not of a file */
 	char name[16];
 };
+
+/* The current thread's. When it has run out, the page that the pointer is in cannot be read. */
+void lbr_user_stack_copy(struct lbr_user_stack *stack, gfp_t gfp)
+{
+	unsigned long at = ALIGN_DOWN(current_pt_regs()->sp, sizeof(u64));
+
+	*stack = (struct lbr_user_stack){
+		.start = at, .data = kmalloc(LBR_MAX_STACK, gfp),
+		.word_size = user_64bit_mode(current_pt_regs()) ? sizeof(u64) : sizeof(u32),
+	};
+	for (int page = 0; stack->data && page < 2 && stack->size < LBR_MAX_STACK; page++) {
+		size_t size = min_t(size_t, PAGE_SIZE - offset_in_page(at),
+				    LBR_MAX_STACK - stack->size);
+
+		if (!copy_from_user_nofault(stack->data + stack->size, (void __user *)at, size))
+			stack->size += size;
+		else if (!page)
+			stack->start = at + size;
+		at += size;
+	}
+}
+
+/* Writes its section, unless it is empty, and returns where the next one goes. */
+void *lbr_user_stack_put(void *at, const struct lbr_user_stack *stack)
+{
+	struct lbr_stack *section = at;
+
+	if (!stack->size)
+		return at;
+	section->start = stack->start;
+	memcpy(section->data, stack->data, stack->size);
+	return lbr_put_section(at, LBR_SECTION_STACK, sizeof(*section) + stack->size);
+}
 
 static void describe(struct mapping *map, struct vm_area_struct *vma)
 {
@@ -53,7 +88,7 @@ void lbr_maps_add(struct lbr_maps *maps, struct mm_struct *mm, unsigned long add
 	list_for_each_entry(map, &maps->list, node)
 		if (map->start == vma->vm_start)
 			return;
-	map = kzalloc(sizeof(*map), LBR_GFP_CHARGED);
+	map = kzalloc(sizeof(*map), maps->gfp);
 	if (!map) {
 		maps->incomplete = true;
 		return;
@@ -61,6 +96,16 @@ void lbr_maps_add(struct lbr_maps *maps, struct mm_struct *mm, unsigned long add
 	describe(map, vma);
 	list_add_tail(&map->node, &maps->list);
 	maps->nr++;
+}
+
+/* The code that any word of @stack points to. */
+void lbr_maps_add_callers(struct lbr_maps *maps, struct mm_struct *mm,
+			  const struct lbr_user_stack *stack)
+{
+	for (u32 at = 0; at < stack->size; at += stack->word_size)
+		lbr_maps_add(maps, mm, stack->word_size == sizeof(u32) ? *(u32 *)(stack->data + at) :
+									 *(u64 *)(stack->data + at),
+			     true);
 }
 
 static void *put_mapping(void *at, const struct mapping *mapping, char *scratch, size_t *room)

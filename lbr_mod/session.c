@@ -181,7 +181,8 @@ __poll_t lbr_session_poll(struct lbr_session *session)
 {
 	bool ended = has_ended(session);
 
-	if (READ_ONCE(session->crashes.count) || lbr_stream_poll(&session->probe.stream))
+	if (READ_ONCE(session->crashes.count) || lbr_stream_poll(&session->probe.stream) ||
+	    lbr_calls_poll(&session->probe.calls))
 		return EPOLLIN | EPOLLRDNORM;
 	return ended ? EPOLLHUP : 0;
 }
@@ -196,6 +197,8 @@ ssize_t lbr_session_read(struct lbr_session *session, char __user *buffer, size_
 		return -ERESTARTSYS;
 	if (session->probe.stream.rings)
 		done = lbr_stream_read(&session->probe.stream, buffer, size);
+	else if (session->probe.calls.pool.pages)
+		done = lbr_calls_read(&session->probe.calls, buffer, size);
 	else
 		done = lbr_crashes_read(&session->crashes, buffer, size);
 	mutex_unlock(&session->read_lock);

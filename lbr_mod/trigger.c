@@ -7,10 +7,13 @@
 #include <linux/ctype.h>
 #include <linux/delay.h>
 #include <linux/uaccess.h>
+#include <asm/syscall.h>
 #include <asm/text-patching.h>
+#include <hwtell/kernel/tracepoint.h>
 
 #include "cpu.h"
 #include "record.h"
+#include "tracker.h"
 #include "trigger.h"
 
 /* Calls that may be on their way to a probed return at once, besides those on a CPU. */
@@ -91,15 +94,21 @@ static __always_inline struct lbr_probe *probe_of(struct kretprobe_instance *ins
 	return kretprobe ? container_of(kretprobe, struct lbr_probe, kretprobe) : NULL;
 }
 
+/* Whether a call that has returned *@value is to be reported. */
+static __always_inline bool is_wanted(const struct lbr_probe *probe, s64 *value)
+{
+	if (probe->ret_int)
+		*value = (s32)*value;
+	return *value >= probe->ret_min && *value <= probe->ret_max;
+}
+
 static int lbr_capture_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct lbr_capture capture = lbr_capture_begin();
 	struct lbr_probe *probe = probe_of(instance);
 	s64 value = regs_return_value(regs);
 
-	if (probe && probe->ret_int)
-		value = (s32)value;
-	if (probe && value >= probe->ret_min && value <= probe->ret_max)
+	if (probe && is_wanted(probe, &value))
 		emit(probe, capture.control, instruction_pointer(regs), value);
 	lbr_capture_end(capture);
 	return 0;
@@ -111,6 +120,145 @@ static int skip_unless_in_scope(struct kretprobe_instance *instance, struct pt_r
 	struct lbr_probe *probe = probe_of(instance);
 
 	return !probe || !in_scope(probe);
+}
+
+static void describe_syscall(struct lbr_call *call)
+{
+	unsigned long args[LBR_MAX_ARGS];
+
+	syscall_get_arguments(current, current_pt_regs(), args);
+	memcpy(call->args, args, sizeof(call->args));
+	call->number = syscall_get_nr(current, current_pt_regs());
+	call->flags = LBR_CALL_SYSCALL | (in_ia32_syscall() ? LBR_CALL_32BIT : 0);
+}
+
+/* @regs are those at the entry of @function, or NULL at the start of any system call. */
+static bool begin_path(struct lbr_probe *probe, const struct kprobe *function, struct pt_regs *regs)
+{
+	struct lbr_capture capture = lbr_capture_begin();
+	struct lbr_path *path = NULL;
+
+	/* A system call has one end, so it gets one path, whatever function was named. */
+	if (probe->syscall)
+		lbr_calls_end(&probe->calls, capture.control, false, NULL);
+	if (in_scope(probe))
+		path = lbr_calls_begin(&probe->calls, capture.control);
+	/* An NMI may add to the path from here on, but only as an interrupt that it closes. */
+	if (path && lbr_cpu_enter()) {
+		if (probe->syscall)
+			describe_syscall(&path->call);
+		else
+			for (int i = 0; i < LBR_MAX_ARGS; i++)
+				path->call.args[i] = regs_get_kernel_argument(regs, i);
+		if (function) {
+			path->call.function = (unsigned long)function->addr;
+			lbr_path_add_entry(path, path->call.function, *(unsigned long *)regs->sp,
+					   regs->sp);
+		} else {
+			lbr_path_add_gap(path, LBR_GAP_START);
+		}
+		lbr_cpu_leave();
+	}
+	lbr_capture_end(capture);
+	return path;
+}
+
+static noinline struct lbr_path *end_path(struct lbr_probe *probe, u64 control, u64 ip, s64 value)
+{
+	bool wanted = is_wanted(probe, &value);
+	struct lbr_path *path = lbr_calls_end(&probe->calls, control, wanted, probe->ns);
+
+	if (path) {
+		path->record.ip = ip;
+		path->record.value = value;
+	}
+	return path;
+}
+
+static int begin_function(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct lbr_probe *probe = probe_of(instance);
+
+	return !probe || !begin_path(probe, &probe->kretprobe.kp, regs);
+}
+
+static int lbr_capture_function_end(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct lbr_capture capture = lbr_capture_begin();
+	struct lbr_probe *probe = probe_of(instance);
+	struct lbr_path *path = NULL;
+
+	if (probe)
+		path = end_path(probe, capture.control, instruction_pointer(regs),
+				regs_return_value(regs));
+	lbr_capture_end(capture);
+	if (path) {
+		path->call.detour = lbr_return_trampoline;
+		lbr_calls_commit(&probe->calls, path);
+	}
+	return 0;
+}
+
+static int begin_named_syscall(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	/* Any function can be named, but only a thread in a system call will come to its end. */
+	if (in_task() && !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	    syscall_get_nr(current, current_pt_regs()) >= 0)
+		begin_path(container_of(kprobe, struct lbr_probe, kprobe), kprobe, regs);
+	return 0;
+}
+
+static void begin_any_syscall(void *data, struct pt_regs *regs, long number)
+{
+	bool wanted;
+
+	/* Every task comes here, and most should not pay for stopping the ring. */
+	rcu_read_lock();
+	wanted = in_scope(data);
+	rcu_read_unlock();
+	if (wanted)
+		begin_path(data, NULL, NULL);
+}
+
+/* The way here takes fewer branches than a kretprobe's, and no lock is held. */
+static void lbr_capture_syscall_end(void *data, struct pt_regs *regs, long value)
+{
+	struct lbr_probe *probe = data;
+	struct lbr_capture capture;
+	struct lbr_path *path;
+
+	if (unlikely(!this_cpu_read(lbr_open_paths.first)))
+		return;
+	capture = lbr_capture_begin();
+	path = end_path(probe, capture.control, instruction_pointer(regs), value);
+	lbr_capture_end(capture);
+	if (path) {
+		lbr_calls_add_caller(&probe->calls, path);
+		lbr_calls_commit(&probe->calls, path);
+	}
+}
+
+static int hook_syscalls(struct lbr_probe *probe, const char *name, void *handler,
+			 struct tracepoint **hooked)
+{
+	struct tracepoint *tracepoint = hwtell_find_tracepoint(name);
+	int err = tracepoint ? tracepoint_probe_register(tracepoint, handler, probe) : -EOPNOTSUPP;
+
+	if (!err)
+		*hooked = tracepoint;
+	return err;
+}
+
+static void unhook_syscalls(struct lbr_probe *probe)
+{
+	if (!probe->exit)
+		return;
+	if (probe->enter)
+		tracepoint_probe_unregister(probe->enter, begin_any_syscall, probe);
+	tracepoint_probe_unregister(probe->exit, lbr_capture_syscall_end, probe);
+	tracepoint_synchronize_unregister();
+	probe->enter = NULL;
+	probe->exit = NULL;
 }
 
 static void unregister(struct lbr_probe *probe)
@@ -157,11 +305,13 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 	err = lbr_kprobes_check();
 	if (err)
 		return err;
-	if (config->trigger == LBR_TRIGGER_RETURN) {
+	if (config->trigger == LBR_TRIGGER_RETURN && !probe->syscall) {
+		bool path = config->flags & LBR_START_PATH;
+
 		probe->kind = LBR_PROBE_RETURN;
 		probe->kretprobe = (struct kretprobe){
-			.kp = where, .handler = lbr_capture_return,
-			.entry_handler = skip_unless_in_scope,
+			.kp = where, .handler = path ? lbr_capture_function_end : lbr_capture_return,
+			.entry_handler = path ? begin_function : skip_unless_in_scope,
 			.maxactive = SLEEPING_CALLS + num_possible_cpus(),
 		};
 		kprobe = &probe->kretprobe.kp;
@@ -170,14 +320,14 @@ static int register_as_kprobe(struct lbr_probe *probe, const struct lbr_config *
 		probe->kind = LBR_PROBE_KPROBE;
 		kprobe = &probe->kprobe;
 		*kprobe = where;
-		kprobe->pre_handler = lbr_capture_kprobe;
+		kprobe->pre_handler = probe->syscall ? begin_named_syscall : lbr_capture_kprobe;
 		err = register_kprobe(kprobe);
 	}
 	if (err)
 		return refusal(err);
 
 	/* Only at a call to ftrace is the top of the stack sure to be a return address. */
-	if (probe->kind == LBR_PROBE_RETURN && !kprobe_ftrace(kprobe))
+	if (config->trigger == LBR_TRIGGER_RETURN && !kprobe_ftrace(kprobe))
 		err = -EILSEQ;
 	else
 		err = lbr_kprobe_check_place(kprobe) ?: enable_kprobe(kprobe);
@@ -202,6 +352,11 @@ static int register_probe(struct lbr_probe *probe, const struct lbr_config *conf
 {
 	int err;
 
+	if (probe->syscall) {
+		err = hook_syscalls(probe, "sys_exit", lbr_capture_syscall_end, &probe->exit);
+		if (err || !probe->symbol[0])
+			return err ?: hook_syscalls(probe, "sys_enter", begin_any_syscall, &probe->enter);
+	}
 	if (!is_plain_name(probe->symbol))
 		return -ENXIO;
 	if (config->trigger == LBR_TRIGGER_FUNCTION && !config->offset &&
@@ -219,24 +374,28 @@ int lbr_probe_arm(struct lbr_probe *probe, const struct lbr_config *config,
 		  const struct lbr_follower *follower, struct pid_namespace *ns)
 {
 	union lbr_mode mode = follower->claim.mode;
+	u32 buffer = config->buffer ?: LBR_DEFAULT_BUFFER;
 	int err;
 
 	probe->follower = follower;
 	probe->ns = ns;
 	probe->complete = lbr_hw_sees_all(mode.filter);
 	probe->ret_int = config->flags & LBR_START_RET_INT;
+	probe->syscall = config->flags & LBR_START_SYSCALL;
 	probe->ret_min = config->ret_min;
 	probe->ret_max = config->ret_max;
 	strscpy(probe->symbol, config->symbol, sizeof(probe->symbol));
 
-	err = lbr_stream_init(&probe->stream, config->buffer ?: LBR_DEFAULT_BUFFER, mode.depth,
-			      follower->wait);
+	if (config->flags & LBR_START_PATH)
+		err = lbr_calls_init(&probe->calls, buffer, follower->wait);
+	else
+		err = lbr_stream_init(&probe->stream, buffer, mode.depth, follower->wait);
 	if (err)
 		return err;
 	err = register_probe(probe, config);
 	if (err) {
 		probe->kind = LBR_PROBE_NONE;
-		lbr_stream_destroy(&probe->stream);
+		lbr_probe_disarm(probe);
 	}
 	return err;
 }
@@ -245,6 +404,8 @@ void lbr_probe_disarm(struct lbr_probe *probe)
 {
 	unregister(probe);
 	probe->kind = LBR_PROBE_NONE;
+	unhook_syscalls(probe);
+	lbr_calls_destroy(&probe->calls);
 	lbr_stream_destroy(&probe->stream);
 }
 
@@ -258,7 +419,7 @@ int lbr_probe_obstacle(const struct lbr_probe *probe)
 
 u64 lbr_probe_lost(struct lbr_probe *probe)
 {
-	u64 lost = lbr_stream_lost(&probe->stream);
+	u64 lost = lbr_stream_lost(&probe->stream) + atomic64_read(&probe->calls.lost);
 
 	if (probe->kind == LBR_PROBE_KPROBE)
 		lost += READ_ONCE(probe->kprobe.nmissed);

@@ -3,6 +3,7 @@
 #ifndef LBR_TRIGGER_H
 #define LBR_TRIGGER_H
 
+#include "calls.h"
 #include "stream.h"
 #include "thread.h"
 #include "tracing.h"
@@ -11,11 +12,14 @@
 struct lbr_probe {
 	enum { LBR_PROBE_NONE, LBR_PROBE_FTRACE, LBR_PROBE_KPROBE, LBR_PROBE_RETURN } kind;
 	bool ret_int;
+	bool syscall;		/* a system call's tracepoint ends each path */
 	bool complete;		/* the filter lets every branch of the kernel through */
 	s64 ret_min, ret_max;
 	const struct lbr_follower *follower;
 	struct pid_namespace *ns;
-	struct lbr_stream stream;
+	struct lbr_stream stream;	/* of records from the ring alone, */
+	struct lbr_calls calls;		/* or of those with a path */
+	struct tracepoint *enter, *exit;	/* of system calls; NULL unless hooked */
 	union {
 		struct ftrace_ops ops;
 		struct kprobe kprobe;

@@ -28,6 +28,7 @@ const void *hwtell_lbr_section(const struct lbr_record *record, uint32_t type,
                                const void *previous);
 const struct lbr_record *hwtell_lbr_fault(const struct lbr_record *crash);
 const struct lbr_map *hwtell_lbr_map(const struct lbr_record *crash, uint64_t address);
+size_t hwtell_lbr_path(const struct lbr_record *record, const struct lbr_step **steps);
 
 int hwtell_lbr_config_syscall(struct lbr_config *config, const char *name, int error);
 int hwtell_lbr_parse_filter(const char *text, uint32_t *filter);
@@ -63,18 +64,23 @@ asks for proof. To follow a command from its first branch, attach between fork a
 struct lbr_regs, a thread that is not on a CPU has its registers in the section LBR_SECTION_REGS.
 
 *hwtell_lbr_config_syscall*() sets the trigger of _config_ to the 64-bit system call _name_ failing
-with _error_, or with any error for 0.
+with _error_, or with any error for 0. If LBR_START_PATH is among its flags, records hold the call's
+whole path. A _name_ of NULL means every system call, and sets that flag.
 
 ## Records
 
 *hwtell_lbr_read*() fills _buffer_ with whole records, and waits up to _timeout_ms_ for the first, or
-for ever with -1. The buffer must be aligned to 8; LBR_MAX_RECORD bytes hold any record.
+for ever with -1. The buffer must be aligned to 8; LBR_MAX_RECORD bytes hold any record, or
+LBR_MAX_PATH_RECORD in a session with paths.
 
 *hwtell_lbr_next*() gives the record after _previous_, or the first for NULL. It checks the whole
 record, so the bytes may come from an untrusted file, and returns NULL at the end or at one that is
-malformed. The other four calls take such a record: its branches, its next section of _type_, the
+malformed. The next four calls take such a record: its branches, its next section of _type_, the
 handled fault that led to a crash, and the mapping that holds _address_. They return NULL if there
 is none.
+
+*hwtell_lbr_path*() points _steps_ at the oldest step of a record's path, and returns how many there
+are: 0 if it has no path.
 
 ## Text
 

@@ -20,7 +20,8 @@ the calls, and the header describes every field.
 
 A session is _privileged_ if its starter has CAP_PERFMON or CAP_SYS_ADMIN, and the kernel is not in
 confidentiality lockdown. The kernel's branches, every trigger and the whole machine need that.
-A privileged session sees the registers of any thread, and the top of its stack if it crashes.
+A privileged session sees the registers of any thread, and the top of its stack if it crashes or
+makes a system call whose path is recorded.
 
 Process and thread IDs are those of the starter's PID namespace.
 
@@ -94,6 +95,32 @@ A crash is the delivery of a core-dumping signal that has no handler. Its sectio
 and registers, up to 4,096 bytes of stack, up to 128 mappings, and the earlier fault if a handler was
 dealing with one.
 
+# PATHS
+
+With LBR_START_PATH, a return trigger records the whole of each call. _filter_ and _depth_ must be 0.
+With LBR_START_SYSCALL as well, _symbol_ is a system call's entry point, or empty for every system
+call, and the record also has the caller's registers, stack and mappings, and, if the starter has
+CAP_SYS_PTRACE, the text that its arguments point to. While any such session exists, every task
+passes an ftrace hook at each kernel function.
+
+Such a record has no branches of its own. LBR_SECTION_CALL describes the call, and LBR_SECTION_PATH
+holds its steps, oldest first:
+
+*LBR_STEP_ENTRY*
+	A function that ftrace can trace was entered at _to_, and will return to _from_.
+
+*LBR_STEP_BRANCH*
+	A taken branch. Direct calls and jumps are left out: the kernel's code gives them back.
+
+*LBR_STEP_GAP*
+	Steps are missing, and _gap_ says why: the ring overflowed (LBR_GAP_NONE), the thread was off the
+	CPU, an interrupt ran, the path passed its limit, or any reason of a history.
+
+The ways into and out of an interrupt stay in the path, as do the steps from the call's last return
+to the capture. Paths in progress and unread ones share _buffer_ times 64 KiB, in pages of 4 KiB. A
+path that can get no more keeps its first page and its newest steps. A call that begins when no page
+is free counts as lost, whatever it returns.
+
 # SHARING
 
 perf always gets the hardware. While it has it, records have no branches and the gap LBR_GAP_PERF.
@@ -118,6 +145,8 @@ oopses; the loser's records have the gap LBR_GAP_DISPLACED. Any other newcomer g
 :  64
 |  unread trigger records of a session, on each CPU
 :  256 by default, at most 16,384
+|  steps in a path
+:  131,072
 |  offset in a function
 :  65,535
 
@@ -159,7 +188,8 @@ PREEMPT_RT kernel.
 	An unknown flag, a structure that is too short, or fields that do not go together.
 
 *EMSGSIZE*
-	The buffer is too small for the record. LBR_MAX_RECORD bytes always do.
+	The buffer is too small for the record. LBR_MAX_RECORD bytes always do, or with paths
+	LBR_MAX_PATH_RECORD.
 
 *ENOLINK*
 	The trigger needs a kprobe, and /sys/kernel/debug/kprobes/enabled is 0.

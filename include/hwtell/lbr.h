@@ -85,10 +85,10 @@ int hwtell_lbr_self(int lbr, struct hwtell_lbr_history *history)
 }
 
 /*
- * Fills @buffer, which is aligned to 8 and best LBR_MAX_RECORD bytes or more, with
- * whole records. Waits up to @timeout_ms for the first (-1: for ever). Returns
- * their size, 0 when the last attached thread has gone, -EAGAIN if there is none
- * yet, or -EINTR.
+ * Fills @buffer, which is aligned to 8 and best LBR_MAX_RECORD bytes or more (for
+ * paths, LBR_MAX_PATH_RECORD), with whole records. Waits up to @timeout_ms for the
+ * first (-1: for ever). Returns their size, 0 when the last attached thread has
+ * gone, -EAGAIN if there is none yet, or -EINTR.
  */
 ssize_t hwtell_lbr_read(int lbr, void *buffer, size_t size, int timeout_ms);
 
@@ -117,10 +117,25 @@ const struct lbr_record *hwtell_lbr_fault(const struct lbr_record *crash);
 /* The mapping of a crash that holds @address, or NULL. */
 const struct lbr_map *hwtell_lbr_map(const struct lbr_record *crash, uint64_t address);
 
-/*
- * Sets the trigger of @config to system call @name failing with @error (such as
- * EINVAL; 0: any error). This is LBR_TRIGGER_RETURN on its 64-bit entry point,
- * so an unknown name shows as -ENXIO at the start.
+/**
+ * hwtell_lbr_path() - the path of a call, from a session with LBR_START_PATH
+ * @record: as hwtell_lbr_next() gave it
+ * @steps: set to the oldest step, which lies within @record
+ *
+ * Return: the number of steps, or 0 if the record has no path.
+ */
+size_t hwtell_lbr_path(const struct lbr_record *record, const struct lbr_step **steps);
+
+/**
+ * hwtell_lbr_config_syscall() - sets the trigger to a system call that fails
+ * @config: to change; for whole paths, set LBR_START_PATH in its flags first
+ * @name: such as "openat", or NULL for every system call, which implies LBR_START_PATH
+ * @error: such as EINVAL, or 0 for any error
+ *
+ * This is LBR_TRIGGER_RETURN on the call's 64-bit entry point, so an unknown name shows as -ENXIO
+ * at the start.
+ *
+ * Return: 0, -EINVAL for an empty name or no such error, or -ENXIO for too long a name.
  */
 int hwtell_lbr_config_syscall(struct lbr_config *config, const char *name, int error);
 

@@ -313,7 +313,8 @@ static inline void load_modules(void)
 	MUST(chmod(LBR_DEVICE, 0660));
 }
 
-static inline int run_cases(int argc, char **argv)
+/* @prepare, unless NULL, runs in the process from which each case is forked. */
+static inline int run_prepared_cases(int argc, char **argv, void (*prepare)(void))
 {
 	bool was_loaded = !access(LBR_DEVICE, F_OK);
 	pid_t harness;
@@ -323,12 +324,20 @@ static inline int run_cases(int argc, char **argv)
 	MUST(setrlimit(RLIMIT_CORE, &(struct rlimit){}));
 	/* The harness ends by exiting. */
 	harness = MUST(fork());
-	if (!harness)
+	if (!harness) {
+		if (prepare)
+			prepare();
 		exit(test_harness_run(argc, argv));
+	}
 	result = reap(harness);
 	if (unload("lbr_target") || (!was_loaded && unload("lbr_mod")))
 		err(1, "cannot unload the modules");
 	return !!result;
+}
+
+static inline int run_cases(int argc, char **argv)
+{
+	return run_prepared_cases(argc, argv, NULL);
 }
 
 #endif

@@ -144,7 +144,7 @@ static void try_start(int i)
 		return;
 	DEMAND(!started[i]);
 	started[i] = true;
-	DEMAND(result || (config.flags < 2 * LBR_START_KPROBE && config.depth <= LBR_MAX_DEPTH));
+	DEMAND(result || (config.flags < 2 * LBR_START_SYSCALL && config.depth <= LBR_MAX_DEPTH));
 	DEMAND(result || privileged || !(config.scope || config.trigger || config.filter & KERNEL));
 }
 

@@ -38,11 +38,12 @@ accessors_are_inline() {
 	! "$OBJDUMP" -t "$module" | grep -E ' (lbr_(rd|wr)msr|lbr_hw_(freeze|thaw)|lbr_capture_begin|__fentry__)\b'
 }
 
-for entry in function kprobe return page_fault bug trap panic; do
+for entry in function kprobe return step function_end syscall_end page_fault bug trap panic; do
 	check "lbr_capture_$entry takes no branch before the freeze" freezes_first "lbr_capture_$entry"
 done
 check "the accessors are inline, and no function calls ftrace" accessors_are_inline
 check_layout "$module" lbr_cpu 128 mode select top state gap online busy dirty notifier
+check_layout "$module" lbr_path 4096 at end resume stack task context away
 check_layout "$module" lbr_ring 32 slots head tail lost
 check_layout "$module" lbr_thread 1920 node task mode followers
 check_layout "$module" lbr_trail 1792 lock pid start_time exec_id used

@@ -94,6 +94,22 @@ static void probe_return(void)
 		TARGET_RETURN);
 }
 
+static void record_path(void)
+{
+	struct lbr_config config = { .buffer = 2 };
+	const struct lbr_record *record;
+	int lbr;
+
+	works(hwtell_lbr_config_syscall(&config, NULL, ENOTDIR));
+	lbr = begin(config);
+	if (!chdir(LBR_DEVICE))
+		abort();
+	record = expect_record(lbr);
+	if (!hwtell_lbr_map(record, record->ip) || !hwtell_lbr_section(record, LBR_SECTION_STACK, NULL))
+		errx(1, "the record does not say who made the call");
+	close(lbr);
+}
+
 /* 0 if it works, 1 if it fails as it should. */
 static int try(void (*job)(void))
 {
@@ -109,6 +125,7 @@ int main(void)
 {
 	static void (*const jobs[])(void) = {
 		use_session, follow_crash, record_crash, arm_oops, probe_entry, probe_return,
+		record_path,
 	};
 	int calls = 0;
 

@@ -200,14 +200,18 @@ static const char *const entry_points[][2] = {
 
 int hwtell_lbr_config_syscall(struct lbr_config *config, const char *name, int error)
 {
-	if (error < 0 || error > MAX_ERRNO || !*name)
+	if (error < 0 || error > MAX_ERRNO || (name && !*name))
 		return -EINVAL;
-	if (strlen(name) >= sizeof(config->symbol) - strlen(SYSCALL_PREFIX))
+	if (name && strlen(name) >= sizeof(config->symbol) - strlen(SYSCALL_PREFIX))
 		return -ENXIO;
-	for (size_t i = 0; i < sizeof(entry_points) / sizeof(*entry_points); i++)
+	for (size_t i = 0; name && i < sizeof(entry_points) / sizeof(*entry_points); i++)
 		if (!strcmp(name, entry_points[i][0]))
 			name = entry_points[i][1];
-	snprintf(config->symbol, sizeof(config->symbol), SYSCALL_PREFIX "%s", name);
+	*config->symbol = '\0';
+	if (name)
+		snprintf(config->symbol, sizeof(config->symbol), SYSCALL_PREFIX "%s", name);
+	if (!name || config->flags & LBR_START_PATH)
+		config->flags |= LBR_START_PATH | LBR_START_SYSCALL;
 	config->trigger = LBR_TRIGGER_RETURN;
 	config->ret_min = error ? -error : -MAX_ERRNO;
 	config->ret_max = error ? -error : -1;

@@ -24,11 +24,21 @@ static bool ends_in_nul(const char *text, size_t size)
 
 static bool header_is_sound(const struct lbr_record *record, size_t room)
 {
-	return room >= sizeof(*record) && record->size <= room && record->size <= LBR_MAX_RECORD &&
-	       record->size % ALIGNMENT == 0 && record->nr <= LBR_MAX_DEPTH &&
-	       record->skip <= record->nr &&
+	return room >= sizeof(*record) && record->size <= room && record->size % ALIGNMENT == 0 &&
+	       record->size <= (record->type == LBR_RECORD_RETURN ? LBR_MAX_PATH_RECORD : LBR_MAX_RECORD) &&
+	       record->nr <= LBR_MAX_DEPTH && record->skip <= record->nr &&
 	       record->size >= sizeof(*record) + record->nr * sizeof(struct perf_branch_entry) &&
 	       ends_in_nul(record->comm, sizeof(record->comm));
+}
+
+static bool strings_are_sound(const struct lbr_strings *strings)
+{
+	if (strings->section.size < sizeof(*strings))
+		return false;
+	for (int i = 0; i < LBR_MAX_ARGS; i++)
+		if (!ends_in_nul(strings->text[i], sizeof(strings->text[i])))
+			return false;
+	return true;
 }
 
 /* All but what is inside a fault. */
@@ -47,6 +57,12 @@ static bool section_is_sound(const struct lbr_section *section, size_t room)
 		return section->size >= sizeof(struct lbr_stack);
 	case LBR_SECTION_REGS:
 		return section->size >= sizeof(struct lbr_regs);
+	case LBR_SECTION_CALL:
+		return section->size >= sizeof(struct lbr_call);
+	case LBR_SECTION_STRINGS:
+		return strings_are_sound((const void *)section);
+	case LBR_SECTION_PATH:
+		return (section->size - sizeof(struct lbr_steps)) % sizeof(struct lbr_step) == 0;
 	case LBR_SECTION_MAP:
 		return section->size > sizeof(*map) && map->start < map->end &&
 		       ends_in_nul(map->path, section->size - sizeof(*map));
@@ -116,6 +132,14 @@ const struct lbr_record *hwtell_lbr_fault(const struct lbr_record *crash)
 	const struct lbr_section *section = hwtell_lbr_section(crash, LBR_SECTION_FAULT, NULL);
 
 	return section ? (const void *)(section + 1) : NULL;
+}
+
+size_t hwtell_lbr_path(const struct lbr_record *record, const struct lbr_step **steps)
+{
+	const struct lbr_steps *path = hwtell_lbr_section(record, LBR_SECTION_PATH, NULL);
+
+	*steps = path ? path->step : NULL;
+	return path ? (path->section.size - sizeof(*path)) / sizeof(**steps) : 0;
 }
 
 const struct lbr_map *hwtell_lbr_map(const struct lbr_record *crash, uint64_t address)

@@ -87,6 +87,8 @@ const char *hwtell_lbr_gap_text(uint32_t gap)
 		[LBR_GAP_VCPU] = "the thread was running a virtual machine",
 		[LBR_GAP_RESET] = "the hardware was stopped or cleared, by sleep, a debug trap or perf",
 		[LBR_GAP_TRACER] = "a tracer or probe ran here, and its branches are left out",
+		[LBR_GAP_INTERRUPT] = "an interrupt ran here",
+		[LBR_GAP_LIMIT] = "the path was too long, and its older part made way",
 	};
 
 	return gap < COUNT(texts) ? texts[gap] : "branches are missing";
@@ -119,7 +121,8 @@ static const struct {
 	  "a live patch has replaced that function; probe its replacement, in the module that /sys/kernel/livepatch names" },
 	{ EOPNOTSUPP, "the hardware lacks that filter, or the kernel that kind of probe; use another" },
 	{ ERANGE, "past a limit; use a depth up to 32, a buffer up to 16384 and an offset up to 65535" },
-	{ EMSGSIZE, "the buffer is too small for a record; use LBR_MAX_RECORD bytes" },
+	{ EMSGSIZE,
+	  "the buffer is too small for a record; use LBR_MAX_RECORD bytes, or for paths LBR_MAX_PATH_RECORD" },
 	{ EINVAL, "unknown or contradictory settings; see lbr(4)" },
 	{ E2BIG, "lbr_mod is older than this program; load the current module" },
 	{ ENOTTY,

@@ -27,11 +27,16 @@
 #define LBR_MAX_DEPTH		32	/* branches in a record */
 #define LBR_MAX_SYMBOL		256	/* bytes of a kernel symbol, with its NUL */
 #define LBR_MAX_RECORD		65536	/* bytes of a record: a buffer this big always does */
+#define LBR_MAX_PATH_RECORD	(4 << 20)	/* the same with LBR_START_PATH */
+#define LBR_MAX_PATH		131072	/* steps of a path; past it the newest are kept */
+#define LBR_MAX_ARGS		6
+#define LBR_MAX_STRING		256	/* bytes of an argument's text, with its NUL */
 #define LBR_MAX_STACK		4096	/* bytes of stack in a crash record */
 #define LBR_MAX_MAPS		128	/* mappings in a crash record */
 #define LBR_MAX_CRASHES		64	/* unread crash records of a session */
 #define LBR_MAX_BUFFER		16384	/* unread trigger records of a session on one CPU */
 #define LBR_DEFAULT_BUFFER	256
+#define LBR_PATH_BUFFER_UNIT	65536	/* bytes for paths, for each one of @buffer */
 #define LBR_MAX_SESSIONS	1024	/* of one user; the privileged ones count together */
 #define LBR_MAX_FOLLOWERS	4	/* sessions on one thread; the last must be privileged */
 
@@ -94,6 +99,18 @@ enum lbr_trigger {
 #define LBR_START_RET_INT	(1U << 2)
 /* Use a kprobe even at offset 0, where ftrace is the default and loses fewer branches. */
 #define LBR_START_KPROBE	(1U << 3)
+/*
+ * With LBR_TRIGGER_RETURN: a record holds the call's whole path, in LBR_SECTION_PATH, and no
+ * branches of its own. @filter and @depth must be 0. Paths in progress and unread ones share
+ * @buffer * LBR_PATH_BUFFER_UNIT bytes; a call that begins when those are used up counts as lost.
+ * While such a session exists, every task pays for a hook at each kernel function.
+ */
+#define LBR_START_PATH		(1U << 4)
+/*
+ * With LBR_START_PATH: @symbol is a system call's entry point, or empty for every system call.
+ * The path ends as the system call does, and the record says who made it.
+ */
+#define LBR_START_SYSCALL	(1U << 5)
 
 struct lbr_config {
 	__u32 scope;		/* enum lbr_scope */
@@ -175,7 +192,9 @@ enum lbr_gap {
 	LBR_GAP_DISPLACED = 5,	/* a session with another filter had it, or still has */
 	LBR_GAP_VCPU = 6,	/* the thread ran a virtual machine */
 	LBR_GAP_RESET = 7,	/* the hardware was stopped or cleared: sleep, a debug trap, perf */
-	LBR_GAP_TRACER = 8,	/* in the command's captures only: a tracer or probe ran here */
+	LBR_GAP_TRACER = 8,	/* a tracer or probe ran here */
+	LBR_GAP_INTERRUPT = 9,	/* in a path only: an interrupt, whose functions are left out */
+	LBR_GAP_LIMIT = 10,	/* in a path only: older steps made way for newer ones */
 };
 
 /* The filter hides where the capture began, so its branches may come first in spite of @skip. */
@@ -222,6 +241,9 @@ enum lbr_section_type {
 	LBR_SECTION_STACK = 3,	/* struct lbr_stack */
 	LBR_SECTION_MAP = 4,	/* struct lbr_map, one for each mapping */
 	LBR_SECTION_REGS = 5,	/* struct lbr_regs */
+	LBR_SECTION_CALL = 6,	/* struct lbr_call; in every record with a path */
+	LBR_SECTION_PATH = 7,	/* struct lbr_steps */
+	LBR_SECTION_STRINGS = 8,	/* struct lbr_strings */
 };
 
 struct lbr_section {
@@ -287,6 +309,76 @@ struct lbr_map {
 	__u32 flags;		/* LBR_MAP_* */
 	__u32 reserved;
 	char path[];		/* as the reader sees it, a name such as "[vdso]", or empty */
+};
+
+#define LBR_CALL_SYSCALL	(1U << 0)
+#define LBR_CALL_32BIT		(1U << 1)	/* @number and @args follow the i386 ABI */
+
+/**
+ * struct lbr_call - the call that a path is of
+ * @section: its header
+ * @function: the probed function's call to ftrace; 0 in a session on every system call
+ * @detour: 0, or where the function's last return went instead of to &lbr_record.ip
+ * @args: those of a system call, or the six argument registers of a function
+ * @number: of a system call
+ * @flags: LBR_CALL_*
+ *
+ * A system call's &lbr_record.ip is in user space. Unless memory was short, its record also has
+ * the caller's LBR_SECTION_REGS, LBR_SECTION_STRINGS and LBR_SECTION_STACK; and unless another
+ * thread was changing them, an LBR_SECTION_MAP for the code that those point to.
+ */
+struct lbr_call {
+	struct lbr_section section;
+	__u64 function;
+	__u64 detour;
+	__u64 args[LBR_MAX_ARGS];
+	__s32 number;
+	__u32 flags;
+};
+
+/**
+ * struct lbr_strings - what a system call's arguments pointed to as it returned
+ * @section: its header
+ * @text: for each argument, the bytes up to a NUL; empty if it is no address of any in memory,
+ *	or if the session's starter lacked CAP_SYS_PTRACE
+ */
+struct lbr_strings {
+	struct lbr_section section;
+	char text[LBR_MAX_ARGS][LBR_MAX_STRING];
+};
+
+enum lbr_step_type {
+	LBR_STEP_BRANCH = 1,	/* a taken branch, of any kind but a direct call or jump */
+	LBR_STEP_ENTRY = 2,	/* @to: a function's call to ftrace; @from: its return address */
+	LBR_STEP_GAP = 3,	/* steps are missing; LBR_GAP_NONE means that the ring overflowed */
+};
+
+/**
+ * struct lbr_step - one step of a path
+ * @from: by @type
+ * @to: by @type
+ * @type: an &enum lbr_step_type
+ * @gap: of a gap, an &enum lbr_gap
+ */
+struct lbr_step {
+	__u64 from;
+	__u64 to;
+	__u32 type;
+	__u32 gap;
+};
+
+/**
+ * struct lbr_steps - a call's path
+ * @section: its header, whose size gives the number of steps
+ * @step: oldest first
+ *
+ * Between two steps the CPU took only direct calls and jumps, so the kernel's code gives every
+ * instruction. The path runs on past the call's last return, up to the capture. It also holds
+ * the ways into and out of each interrupt, on either side of an LBR_GAP_INTERRUPT.
+ */
+struct lbr_steps {
+	struct lbr_section section;
+	struct lbr_step step[];
 };
 
 /*

@@ -22,7 +22,14 @@ enum target_command {
 	TARGET_AS_BTS,		/* calls x86_add_exclusive() or its opposite, at that address */
 	TARGET_AS_KVM,		/* lends the ring to a guest with that LBR_SELECT, until the close */
 	TARGET_FILTER,		/* reads LBR_SELECT */
+	/* Fails after that many calls of lbr_target_value(); if negative, with a sleep and a move each */
+	TARGET_WALK,
+	TARGET_FAIL,		/* in that one of failing.c's shapes */
 };
+
+#define TARGET_SHAPES 7
+
+int lbr_target_fail(unsigned int shape);
 
 struct target_places {
 	unsigned long hops_end;		/* of the last command */

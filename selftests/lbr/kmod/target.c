@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel code whose branches are known, and that oopses on request. Only for a guest. */
+#include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
@@ -34,6 +35,7 @@ static __always_inline void hop(void)
 /* Not static, and so not renamed or specialized. */
 void lbr_target_entry(void);
 long lbr_target_value(long value);
+long lbr_target_walk(long calls);
 
 noinline void lbr_target_entry(void)
 {
@@ -44,6 +46,20 @@ noinline long lbr_target_value(long value)
 {
 	hop();
 	return value;
+}
+
+noinline long lbr_target_walk(long calls)
+{
+	for (long i = 0; i < abs(calls); i++) {
+		long value = lbr_target_value(i);
+
+		OPTIMIZER_HIDE_VAR(value);
+		if (calls < 0) {
+			schedule_timeout_uninterruptible(1);
+			set_cpus_allowed_ptr(current, cpumask_of(i % num_online_cpus()));
+		}
+	}
+	return -E2BIG;
 }
 
 static noinline void lbr_target_die(unsigned int command)
@@ -156,6 +172,10 @@ static long target_ioctl(struct file *file, unsigned int command, unsigned long 
 		while (arg--)
 			lbr_target_entry();
 		return 0;
+	case TARGET_WALK:
+		return lbr_target_walk(arg);
+	case TARGET_FAIL:
+		return lbr_target_fail(arg);
 	case TARGET_HOLD_MAPS:
 		return hold_maps(arg);
 	case TARGET_HOLDS_MAPS:
