@@ -10,7 +10,7 @@ hwtell-lbr - explain a crash, a hang or a kernel error from the CPU's last branc
 *hwtell lbr watch* [_options_] *-p* _pid_ | *--all*++
 *hwtell lbr snap* [_options_] *-p* _pid_++
 *hwtell lbr func* [_options_] _name_[+_offset_] *--* _command_... | *-p* _pid_ | *--all*++
-*hwtell lbr syscall* [_options_] _name_ *--* _command_... | *-p* _pid_ | *--all*++
+*hwtell lbr syscall* [_options_] [_name_] *--* _command_... | *-p* _pid_ | *--all*++
 *hwtell lbr oops* [*--json*] [*on*|*off*]++
 *hwtell lbr show* [_options_] _file_++
 *hwtell lbr info* [*--json*]
@@ -45,11 +45,15 @@ root. *show* needs nothing.
 
 *func*
 	Prints the branches by which the kernel reaches a function, or an instruction in it. _name_ may
-	be _module_:_function_.
+	be _module_:_function_. With *--ret*, reports on its returns as *syscall* does.
 
 *syscall*
-	Prints the branches before a system call fails. Where the error is a constant that was loaded
-	within the history, a *Decided:* line names the test that chose it.
+	Records the whole path of a system call. When it fails, prints the call, the code that made it,
+	a *Decided:* line with the test that chose the error, and the calls and branches that led there.
+	Where the evidence ends sooner, a *Traced:* line says how far it led. Both need root. With no
+	_name_, explains whichever calls fail, and counts the repeats of one reason.
+
+	While paths are recorded, every task pays for a hook at each kernel function.
 
 *oops*
 	Turns on or off the printing of branches in the kernel log at a kernel page fault, #GP, BUG or
@@ -67,7 +71,7 @@ root. *show* needs nothing.
 *-j*, *--filter* _list_
 	The branches to record, by perf's names: *any*, *any_call*, *any_ret*, *call*, *ind_call*,
 	*ind_jmp*, *cond*; in user code (*u*) or the kernel (*k*). The default is *any,u*, or *any,k*
-	for *func* and *syscall*. With a ring of 16 entries, *syscall* and *func --ret* use
+	for *func* and *syscall*. With a ring of 16 entries, *--ring* uses
 	*cond,any_ret,k*.
 
 *--depth* _n_
@@ -105,8 +109,17 @@ root. *show* needs nothing.
 *-e*, *--errno* _error_
 	*syscall*: report only this error, by name or number.
 
+*--path*, *--asm*
+	*syscall*, *func --ret*, *show*: print all of a path as a call tree; with *--asm*, each
+	instruction too. *--path* also goes with *--json*.
+
+*--ring*, *--whole*
+	*syscall*, *func --ret*: record only the last branches before the return, or the whole path. The
+	ring is the default with *--all* and a _name_, and *-j*, *--depth* and *--brstack* imply it.
+
 *--buffer* _n_
-	*func*, *syscall*: how many records may wait on each CPU, up to 16384. The default is 256.
+	*func*, *syscall*: room for records that wait, up to 16384: _n_ times 64 KiB for paths, or _n_
+	rings on each CPU. The default is 256.
 	Records that do not fit are counted and reported.
 
 *--symfs* _directory_
@@ -124,7 +137,7 @@ printing the rest. The capture gets them all.
 # ENVIRONMENT
 
 *NO_COLOR*
-	Keeps the *Cause:* line plain on a terminal.
+	Keeps the *Cause:* and *Decided:* lines plain on a terminal.
 
 *DEBUGINFOD_URLS*
 	Lets libdw fetch debug information that is not installed.
@@ -135,7 +148,8 @@ printing the rest. The capture gets them all.
 hwtell lbr run -- ./server conf.ini
 hwtell lbr run -j any_call,any_ret -o crash.lbr -- make check
 hwtell lbr snap -p "$(pidof server)"
-sudo hwtell lbr syscall mount --errno EINVAL -- mount /dev/sdb1 /mnt
+sudo hwtell lbr syscall --errno EINVAL -- mount /dev/sdb1 /mnt
+sudo hwtell lbr syscall connect --path -n 1 -p "$(pidof client)"
 sudo hwtell lbr func tcp_send_active_reset --all -n 5
 ```
 

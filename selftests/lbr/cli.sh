@@ -37,7 +37,7 @@ at() { echo "${marks[$1]}"; }
 declare -A marks
 while IFS=: read -r file line _ mark; do
 	marks[${mark# }]=${file##*/}:$line
-done < <(grep -no '/\* at: \w*' "$sources"/{cli_victim.c,cli_victim32.c,cli_plugin.cc})
+done < <(grep -no '/\* at: \w*' "$sources"/{cli_victim.c,cli_victim32.c,cli_plugin.cc,asker.c,kmod/failing.c})
 
 as_user() { setpriv --reuid "$1" --regid "$(id -g "$1")" --init-groups "${@:2}"; }
 

@@ -50,10 +50,10 @@ static void must_be_json(char *text, unsigned long objects)
 	assert(!objects);
 }
 
-static void show(const uint8_t *data, size_t size, enum format format)
+static void show(const uint8_t *data, size_t size, enum format format, enum detail detail)
 {
 	FILE *input = fmemopen((void *)data, size, "r"), *real_stderr = stderr;
-	struct output output = { .format = format };
+	struct output output = { .format = format, .detail = detail };
 	size_t report_size, warnings_size;
 	char *report, *warnings;
 
@@ -76,9 +76,10 @@ static void show(const uint8_t *data, size_t size, enum format format)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
-	show(data, size, FORMAT_TEXT);
-	show(data, size, FORMAT_JSON);
-	show(data, size, FORMAT_BRSTACK);
+	show(data, size, FORMAT_TEXT, DETAIL_BRIEF);
+	show(data, size, FORMAT_TEXT, size & 8 ? DETAIL_PATH : DETAIL_INSNS);
+	show(data, size, FORMAT_JSON, DETAIL_PATH);
+	show(data, size, FORMAT_BRSTACK, DETAIL_BRIEF);
 	place_forget_all();
 	return 0;
 }

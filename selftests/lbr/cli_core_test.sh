@@ -12,7 +12,7 @@ names_null_call() {
 
 # An interrupt can take the place of one history, so each reason goes by the commonest of nine.
 finds_three_reasons() {
-	hwtell lbr syscall rt_sigaction --errno EINVAL --json -- "$victim" keeps_failing 9 >json &&
+	hwtell lbr syscall rt_sigaction --ring --errno EINVAL --json -- "$victim" keeps_failing 9 >json &&
 		holds json 'length == 27 and all(.error == "EINVAL")' || return
 	jq -cs '[range(3) as $reason | [.[range($reason; 27; 3)] | select(.decided)] |
 		group_by(.decided.address) | max_by(length)[0]][]' json >commonest

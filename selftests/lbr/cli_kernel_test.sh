@@ -18,19 +18,19 @@ decodes_without_the_kernel() {
 
 keeps_to_its_process() {
 	start noise ready sh -c "echo ready; exec $victim keeps_failing" || return
-	hwtell lbr func do_sigaction --ret ' -einval' --json -- sh -c "echo \$\$ >own; exec $victim fails_three_ways" >json &&
+	hwtell lbr func do_sigaction --ring --ret ' -einval' --json -- sh -c "echo \$\$ >own; exec $victim fails_three_ways" >json &&
 		holds json "length == 2 and all(.pid == $(<own) and .error == \"EINVAL\")"
 }
 
 follows_a_pid() {
-	hwtell lbr syscall rt_sigaction -e 22 -n 15 -p "$pid" >report &&
+	hwtell lbr syscall rt_sigaction --ring -e 22 -n 15 -p "$pid" >report &&
 		[[ $(grep -c "^cli_victim\[$pid\]: returned -EINVAL" report) == 15 ]] &&
 		has report ' do_sigaction\+0x'
 }
 
 # The function is so short that the detour at its start is in the ring too.
 trims_without_kcore() {
-	setpriv --bounding-set=-sys_rawio hwtell lbr syscall rt_sigaction --json -- "$victim" keeps_failing 5 \
+	setpriv --bounding-set=-sys_rawio hwtell lbr syscall rt_sigaction --ring --json -- "$victim" keeps_failing 5 \
 		>json 2>errors && has errors CAP_SYS_RAWIO &&
 		holds json '[.[range(0; 15; 3)] | [.branches[].from.symbol]] |
 			any(length > 0 and all(. // "ftrace" | test("kprobe|ftrace|rethook") | not))'

@@ -48,7 +48,7 @@ recorder_ends() {
 # Its own messages are stuck too, and the signal must still reach the command.
 trigger_ends() {
 	fill_pipe || return
-	hwtell lbr syscall rt_sigaction -- "$victim" keeps_failing >pipe 2>&1 &
+	hwtell lbr syscall rt_sigaction --ring -- "$victim" keeps_failing >pipe 2>&1 &
 	pid=$!
 	is_stuck && ends_on_sigterm && ! pgrep -x cli_victim
 }

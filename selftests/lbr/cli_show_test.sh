@@ -5,7 +5,7 @@
 
 here=$(cd "${0%/*}" && pwd)
 built=$here/../../build/amd64
-# Written by hwtell 0.1, of a program that is gone. They must never be made again.
+# Written by the first hwtell of each version, of a program that is gone. They must never be made again.
 stored=$here/corpus/cli_capture
 scratch=$(mktemp -d) && cd "$scratch" || exit
 trap 'rm -rf "$scratch"' EXIT
@@ -25,6 +25,13 @@ keeps_every_field() {
 		(map(.decided.symbol // empty) | unique) == ["__x64_sys_rt_sigaction", "do_sigaction"]' json
 }
 
+opens_version_2() {
+	show --asm "$stored/v2-path.lbr" >text && grep -q '^Call: rt_sigaction(sig=1000, ' text &&
+		grep -q '^Decided: at do_sigaction+0x3e$' text && grep -q 'do_sigaction+0x3e: ja .*<== decided$' text &&
+		show --json --path "$stored/v2-path.lbr" | jq -es '.[1] | .args[0] == "0x3e8" and
+			(.calls | map(.symbol)) == ["do_sigaction", "__x64_sys_rt_sigaction"] and .path[-1].kind == "ret"'
+}
+
 # chunk TYPE SIZE: its header.
 chunk() { perl -e 'print pack "VV", @ARGV' "$@"; }
 
@@ -42,8 +49,8 @@ shows_what_precedes_a_cut() {
 }
 
 refuses_other_files() {
-	perl -0777 -pe 'substr($_, 8, 1) = "\2"' "$stored/v1-crash.lbr" >later
-	gives 1 'later has format version 2 and this hwtell reads version 1' show later &&
+	perl -0777 -pe 'substr($_, 8, 1) = "\3"' "$stored/v1-crash.lbr" >later
+	gives 1 'later has format version 3 and this hwtell reads up to version 2' show later &&
 		gives 1 'is not a capture' show "$here/cli.sh" && gives 1 'is not a capture' show /dev/null &&
 		gives 1 'is not a capture' show /dev/zero && gives 1 'Is a directory' show .
 }
@@ -71,6 +78,7 @@ shows_a_large_capture() {
 
 check "captures of version 1 print as they did" opens_version_1
 check "and give every field as JSON" keeps_every_field
+check "a capture of version 2 has its path, code and verdict" opens_version_2
 check "unknown chunks and records are skipped" skips_what_it_does_not_know
 check "a capture that is cut short shows its whole events, and says so" shows_what_precedes_a_cut
 check "a newer, foreign or empty file is refused" refuses_other_files

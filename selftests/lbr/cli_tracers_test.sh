@@ -5,7 +5,7 @@
 
 tracefs=/sys/kernel/tracing
 kprobes=/sys/kernel/debug/kprobes/enabled
-failing=(syscall rt_sigaction --json -- "$victim" keeps_failing 2)
+failing=(syscall rt_sigaction --ring --json -- "$victim" keeps_failing 2)
 asking=(func find_task_by_vpid --json -- "$victim" asks_group 5)
 
 # An unloaded module has let go of ftrace.
@@ -96,7 +96,7 @@ shows_the_replacement() {
 	! grep -q AuthenticAMD /proc/cpuinfo ||
 		shown='any(.[].branches[].to.symbol; . == "patched_getpgid") and
 			all(.decided | . == null or .symbol == "patched_getpgid")'
-	names 'a live patch' syscall getpgid --json -- "$victim" asks_group 3 && holds json "$shown"
+	names 'a live patch' syscall getpgid --ring --json -- "$victim" asks_group 3 && holds json "$shown"
 }
 
 if reload && [[ $(sysctl kernel.ftrace_enabled=0 2>&1) == *"not supported"* ]]; then

@@ -13,7 +13,7 @@ names_the_lines() {
 	rm "$installed"
 	grep ^Decided: report | sort -u | tee decided
 	has report '^Decided: in do_sigaction\(\) at signal.c:[0-9]+ \(do_sigaction\+0x[0-9a-f]+\)$' \
-		'^ +0 +ret .* -> +do_syscall_64\+0x[0-9a-f]+ +[a-z_0-9]+.c:[0-9]+' &&
+		'^ +1 +__x64_sys_rt_sigaction\+0x[0-9a-f]+ +signal.c:[0-9]+' &&
 		(($(grep -c 'at signal.c:' decided) == 3)) && ! grep ^Hint: report
 }
 

@@ -16,16 +16,49 @@ void event_add_mapping(struct event *event, struct mapping *mapping)
 {
 	event->mappings = array_grow(event->mappings, event->count, sizeof(struct mapping *));
 	event->mappings[event->count++] = mapping;
+	event->sorted = false;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct mapping *a = *(struct mapping *const *)left, *b = *(struct mapping *const *)right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+void event_sort_mappings(struct event *event)
+{
+	if (!event->path.call || !event->count)
+		return;
+	qsort(event->mappings, event->count, sizeof(struct mapping *), by_start);
+	event->sorted = true;
+}
+
+static int by_range(const void *key, const void *element)
+{
+	const struct mapping *mapping = *(struct mapping *const *)element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return (address >= mapping->end) - (address < mapping->start);
 }
 
 void event_free(struct event *event)
 {
 	free(event->mappings);
 	free(event->record);
+	free(event->path.call);
+	free(event->path.hops);
+	free(event->path.code);
 }
 
 const struct mapping *event_mapping(const struct event *event, uint64_t address)
 {
+	if (event->sorted) {
+		struct mapping **found = bsearch(&address, event->mappings, event->count,
+						 sizeof(struct mapping *), by_range);
+
+		return found ? *found : NULL;
+	}
 	for (size_t i = 0; i < event->count; i++)
 		if (event->mappings[i]->start <= address && address < event->mappings[i]->end)
 			return event->mappings[i];

@@ -8,6 +8,7 @@
 #define LBR_EVENT_H
 
 #include "report/analysis/insn.h"
+#include "report/path.h"
 #include "report/symbols/place.h"
 #include "report/util.h"
 
@@ -17,7 +18,9 @@ struct event {
 	struct lbr_record *record;
 	struct mapping **mappings;
 	size_t count;
-	uint64_t decided;	/* of a return: the branch that chose the value, or 0 */
+	bool sorted;		/* @mappings, by address */
+	struct verdict verdict;	/* of a return: why it has its value */
+	struct path path;
 };
 
 /* The branches that the program took, newest first: without those spent on the capture. */
@@ -41,7 +44,12 @@ static inline const struct lbr_signal *signal_of(const struct lbr_record *record
 	return hwtell_lbr_section(record, LBR_SECTION_SIGNAL, NULL);
 }
 
-/* Of a crash or a sleeping thread; otherwise NULL. */
+static inline const struct lbr_call *call_of(const struct lbr_record *record)
+{
+	return hwtell_lbr_section(record, LBR_SECTION_CALL, NULL);
+}
+
+/* Of a crash, a system call or a sleeping thread; otherwise NULL. */
 static inline const __u64 *registers_of(const struct lbr_record *record)
 {
 	const struct lbr_regs *sleeper = hwtell_lbr_section(record, LBR_SECTION_REGS, NULL);
@@ -60,6 +68,8 @@ static inline size_t stack_size(const struct lbr_stack *stack)
 /* event.c */
 void event_init(struct event *event, const struct lbr_record *record);
 void event_add_mapping(struct event *event, struct mapping *mapping);
+/* After the last was added. A path has thousands, which are then found quickly. */
+void event_sort_mappings(struct event *event);
 const struct mapping *event_mapping(const struct event *event, uint64_t address);
 struct place *event_place(const struct event *event, uint64_t address);
 /* An instruction of a program, from its file. */
@@ -75,6 +85,12 @@ struct backtrace {
 bool stack_read(const struct lbr_record *record, uint64_t address, size_t size, uint64_t *word);
 void unwind(const struct event *event, const struct lbr_record *record, bool just_called,
 	    struct backtrace *backtrace);
+
+/* path.c. The verdict's address, and then the calls that led there, innermost first. */
+void path_chain(const struct event *event, struct backtrace *chain);
+/* The code that made the call: for a system call, the first outside the C library. */
+uint64_t path_caller(const struct event *event);
+const struct code_block *path_code(const struct path *path, uint64_t address);
 
 /* cause.c */
 struct cause {

@@ -22,7 +22,7 @@ struct job {
 };
 
 /* options.c. Each parser takes a struct job as its input. */
-extern const struct argp format_argp, record_argp, pid_argp, stream_argp;
+extern const struct argp format_argp, detail_argp, record_argp, pid_argp, stream_argp;
 /* For a subcommand's own parser, at ARGP_KEY_INIT. */
 void options_share(struct argp_state *state, const struct argp_child *children);
 long long options_number(struct argp_state *state, const char *what, const char *text,

@@ -8,7 +8,7 @@
 #include "cli.h"
 #include "job.h"
 
-enum { KEY_JSON = 0x100, KEY_BRSTACK, KEY_DEPTH, KEY_NO_CYCLES };
+enum { KEY_JSON = 0x100, KEY_BRSTACK, KEY_DEPTH, KEY_NO_CYCLES, KEY_PATH, KEY_ASM };
 
 void options_share(struct argp_state *state, const struct argp_child *children)
 {
@@ -59,6 +59,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			argp_error(state, "choose one of --json and --brstack");
 		job->output.format = key == KEY_JSON ? FORMAT_JSON : FORMAT_BRSTACK;
 		return 0;
+	case KEY_PATH:
+	case KEY_ASM:
+		job->output.detail = key == KEY_ASM ? DETAIL_INSNS : job->output.detail ?: DETAIL_PATH;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (job->output.detail == DETAIL_INSNS && job->output.format != FORMAT_TEXT)
+			argp_error(state, "--asm is for text; leave out --json or --brstack");
+		if (job->output.detail && job->output.format == FORMAT_BRSTACK)
+			argp_error(state, "--brstack holds no path; use --path alone, or with --json");
+		return 0;
 	case 'o':
 		job->output.capture_path = arg;
 		return 0;
@@ -91,6 +101,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 const struct argp format_argp = { (const struct argp_option[]){
 	{ "json", KEY_JSON, NULL, 0, "Print each report as one line of JSON" },
 	{ "brstack", KEY_BRSTACK, NULL, 0, "Print as 'perf script -F ip,brstack' does" },
+	{}
+}, parse_option };
+
+const struct argp detail_argp = { (const struct argp_option[]){
+	{ "path", KEY_PATH, NULL, 0, "Print all of a call's path, as a tree" },
+	{ "asm", KEY_ASM, NULL, 0, "The same, with the instructions that ran" },
 	{}
 }, parse_option };
 

@@ -69,7 +69,7 @@ int session_begin(struct job *job)
 		return lbr;
 	/* The way back from a return probe takes nearly 16 branches, most of them calls and jumps. */
 	if (job->config.trigger == LBR_TRIGGER_RETURN && info.depth < LBR_MAX_DEPTH &&
-	    !(job->config.filter & LBR_FILTER_KINDS))
+	    !(job->config.filter & LBR_FILTER_KINDS) && !(job->config.flags & LBR_START_PATH))
 		job->config.filter |= TESTS_AND_RETURNS;
 	job->features = info.features;
 	if (session_start(lbr, job) || !output_open(&job->output, &info)) {
@@ -78,7 +78,7 @@ int session_begin(struct job *job)
 	}
 	/* Before the target is attached, so that its first records need not wait for this. */
 	if (job->config.trigger)
-		kallsyms_update();
+		kernel_refresh();
 	return lbr;
 }
 
@@ -93,10 +93,14 @@ int session_attach(int lbr, pid_t pid, uint32_t flags)
 
 bool session_report(struct job *job, const struct lbr_record *record)
 {
+	const struct recording recording = {
+		job->features, job->config.symbol,
+		job->output.capture || job->output.detail == DETAIL_INSNS,
+	};
 	struct event event;
 	bool done;
 
-	event_from_machine(&event, record, job->features, job->config.symbol);
+	event_from_machine(&event, record, &recording);
 	done = output_event(&job->output, &event);
 	event_free(&event);
 	return done;

@@ -17,7 +17,7 @@ struct show {
 	const char *path, *root;
 };
 
-static const struct argp_child children[] = { { &format_argp }, {} };
+static const struct argp_child children[] = { { &format_argp }, { &detail_argp }, {} };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -92,6 +92,7 @@ bool show_capture(struct output *output, FILE *file, const char *name, const cha
 		done = output_event(output, &event);
 		event_free(&event);
 	}
+	repeats_finish(&output->repeats, output->stream);
 	done = output_flush(output) && done;
 	if (*reader.fault)
 		warnx("%s %s", name, reader.fault);

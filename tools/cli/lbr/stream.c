@@ -14,10 +14,13 @@
 
 #define OWN_RECORDS_PAUSE_US 50000
 #define OBSTACLE_CHECK_MS 1000
+#define SMALLEST_PATH 4096	/* bytes of the module's buffer */
 
 struct stream {
 	struct job *job;
 	int lbr;		/* -1 once recording has ended */
+	void *buffer;		/* for records */
+	size_t room;
 	int obstacle;		/* that the trigger had at the last look, or 0 */
 	time_t looked;
 	bool obstructed;	/* at any look */
@@ -50,7 +53,8 @@ static bool has_enough(const struct stream *stream)
 {
 	const struct job *job = stream->job;
 
-	return stream->failed || (job->limit && job->output.events >= job->limit);
+	return stream->failed ||
+	       (job->limit && job->output.events - job->output.repeats.total >= job->limit);
 }
 
 static bool report(struct stream *stream, const struct lbr_record *record)
@@ -63,8 +67,7 @@ static bool report(struct stream *stream, const struct lbr_record *record)
 /* Returns whether there were records of other processes. */
 static bool report_batch(struct stream *stream)
 {
-	static uint64_t buffer[LBR_MAX_RECORD / sizeof(uint64_t)];
-	ssize_t size = hwtell_lbr_read(stream->lbr, buffer, sizeof(buffer), 0);
+	ssize_t size = hwtell_lbr_read(stream->lbr, stream->buffer, stream->room, 0);
 	const struct lbr_record *record = NULL;
 	pid_t self = getpid();
 	bool others = false;
@@ -76,7 +79,7 @@ static bool report_batch(struct stream *stream)
 		stream->failed = true;
 	}
 	process_forget();
-	while (!has_enough(stream) && (record = hwtell_lbr_next(buffer, size, record))) {
+	while (!has_enough(stream) && (record = hwtell_lbr_next(stream->buffer, size, record))) {
 		if (record->pid == self)
 			continue;
 		others = true;
@@ -150,9 +153,10 @@ static void wait_and_report(struct stream *stream, int stop_event)
 static void drain(struct stream *stream)
 {
 	const struct lbr_config *config = &stream->job->config;
+	unsigned long each = config->flags & LBR_START_PATH ? LBR_PATH_BUFFER_UNIT / SMALLEST_PATH :
+							      2 * sysconf(_SC_NPROCESSORS_ONLN);
 	unsigned long most = stream->job->output.events + LBR_MAX_CRASHES +
-			     2UL * (config->buffer ?: LBR_DEFAULT_BUFFER) *
-			     sysconf(_SC_NPROCESSORS_ONLN);
+			     each * (config->buffer ?: LBR_DEFAULT_BUFFER);
 
 	while (stream->lbr >= 0 && stream->job->output.events < most && report_batch(stream))
 		;
@@ -181,8 +185,11 @@ int stream_job(struct job *job)
 	else if (job->pid)
 		warnx("watching process %d", job->pid);
 
+	stream.room = job->config.flags & LBR_START_PATH ? LBR_MAX_PATH_RECORD : LBR_MAX_RECORD;
+	stream.buffer = must(malloc(stream.room));
 	wait_and_report(&stream, stop_event);
 	drain(&stream);
+	free(stream.buffer);
 	if (!job->output.events && !stream.obstructed) {
 		if (job->pid && !signals_stopped())
 			warnx("process %d ended with nothing to report", job->pid);

@@ -8,12 +8,13 @@
 #include "cli.h"
 #include "job.h"
 
-enum { KEY_RET = 0x200, KEY_LONG, KEY_KPROBE, KEY_BUFFER };
+enum { KEY_RET = 0x200, KEY_LONG, KEY_KPROBE, KEY_BUFFER, KEY_RING, KEY_WHOLE };
 
 struct trigger {
 	struct job job;		/* first, as the shared parsers take its address */
 	int error;		/* of a system call; 0 for any */
 	bool returns_long;
+	bool ring, whole;	/* as the options say */
 };
 
 /* "EINVAL" or "-einval"; 0 if it is no such name. */
@@ -81,6 +82,24 @@ static void parse_return(struct argp_state *state, char *text, struct lbr_config
 		argp_error(state, "the range of --ret is empty; put the lower value first");
 }
 
+/* The whole path, unless an option is about the ring, or every process is followed. */
+static void choose_recording(struct argp_state *state, struct trigger *trigger)
+{
+	struct job *job = &trigger->job;
+	bool whole = trigger->whole || job->output.detail || !job->subject;
+	bool ring = trigger->ring || job->config.filter || job->config.depth ||
+		    job->output.format == FORMAT_BRSTACK;
+
+	if (whole && job->config.trigger == LBR_TRIGGER_FUNCTION)
+		argp_error(state, "a path runs from a function's entry to its return; add --ret any");
+	if (ring && !job->subject)
+		argp_error(state, "--ring, --filter, --depth and --brstack need the system call's NAME");
+	if (whole && ring)
+		argp_error(state, "--whole, --path and --asm exclude --ring, --filter, --depth and --brstack");
+	if (whole || (!ring && !job->all && job->config.trigger != LBR_TRIGGER_FUNCTION))
+		job->config.flags |= LBR_START_PATH;
+}
+
 static void finish_func(struct argp_state *state, struct trigger *trigger)
 {
 	struct lbr_config *config = &trigger->job.config;
@@ -108,10 +127,18 @@ static void finish_syscall(struct argp_state *state, struct trigger *trigger)
 	if (hwtell_lbr_config_syscall(&trigger->job.config, trigger->job.subject, trigger->error))
 		argp_error(state, "'%s' is not the name of a system call",
 			   text_escape(trigger->job.subject));
+	trigger->job.subject = trigger->job.subject ?: "system calls";
+}
+
+/* NAME may be left out, and then "--" is what tells the command from it. */
+static bool is_command(const struct argp_state *state, const struct trigger *trigger)
+{
+	return trigger->job.subject || (!trigger->job.config.trigger && state->quoted &&
+					state->next > state->quoted);
 }
 
 static const struct argp_child children[] = {
-	{ &pid_argp }, { &stream_argp }, { &record_argp }, { &format_argp }, {}
+	{ &pid_argp }, { &stream_argp }, { &record_argp }, { &format_argp }, { &detail_argp }, {}
 };
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -135,22 +162,29 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_BUFFER:
 		job->config.buffer = options_number(state, "--buffer", arg, 1, LBR_MAX_BUFFER);
 		return 0;
+	case KEY_RING:
+		trigger->ring = true;
+		return 0;
+	case KEY_WHOLE:
+		trigger->whole = true;
+		return 0;
 	case 'e':
 		trigger->error = parse_errno(state, options_trim(arg));
 		return 0;
 	case ARGP_KEY_ARG:
-		if (job->subject)
+		if (is_command(state, trigger))
 			options_take_command(state);
 		else
 			job->subject = options_trim(arg);
 		return 0;
 	case ARGP_KEY_END:
-		if (!job->subject) {
+		if (!job->subject && job->config.trigger) {
 			argp_error(state, "NAME is missing");
 			return ARGP_ERR_UNKNOWN;
 		}
 		if (!!job->command + !!job->pid + job->all != 1)
 			argp_error(state, "choose one of -- COMMAND, -p PID and --all");
+		choose_recording(state, trigger);
 		if (job->config.trigger)
 			finish_func(state, trigger);
 		else
@@ -171,7 +205,11 @@ static int run(const struct argp *argp, enum lbr_trigger type, int argc, char **
 
 #define USAGE(name)	name " -- COMMAND...\n" name " -p PID\n" name " --all"
 #define BUFFER_OPTION	{ "buffer", KEY_BUFFER, "N", 0, \
-			  "Let N records wait on each CPU before any is lost (default 256)" }
+			  "Room for records that wait: N times 64 KiB of paths, or N rings on each CPU (default 256)" }
+#define RING_OPTION	{ "ring", KEY_RING, NULL, 0, \
+			  "Record only the last branches before the return, which costs other tasks nothing (default with --all)" }
+#define WHOLE_OPTION	{ "whole", KEY_WHOLE, NULL, 0, \
+			  "Record each call's whole path, which slows every task's kernel functions (default otherwise)" }
 
 int lbr_func(int argc, char **argv)
 {
@@ -180,7 +218,7 @@ int lbr_func(int argc, char **argv)
 		  "Report when it returns this: a number, -EINVAL, NULL, LOW..HIGH, 'error' or 'any'" },
 		{ "long", KEY_LONG, NULL, 0, "Compare all 64 bits of the result, not those of an int" },
 		{ "kprobe", KEY_KPROBE, NULL, 0, "Use a kprobe even where ftrace would do" },
-		BUFFER_OPTION,
+		RING_OPTION, WHOLE_OPTION, BUFFER_OPTION,
 		{}
 	};
 	static const struct argp argp = {
@@ -196,12 +234,12 @@ int lbr_syscall(int argc, char **argv)
 {
 	static const struct argp_option options[] = {
 		{ "errno", 'e', "ERROR", 0, "Report only this error, such as EINVAL (default: any)" },
-		BUFFER_OPTION,
+		RING_OPTION, WHOLE_OPTION, BUFFER_OPTION,
 		{}
 	};
 	static const struct argp argp = {
-		options, parse, USAGE("NAME"),
-		"Show where the kernel decides that a system call fails, and the branches around it.",
+		options, parse, USAGE("[NAME]"),
+		"Show where the kernel decides that a system call fails, and how it got there. With no NAME, for whichever calls fail.",
 		children,
 	};
 

@@ -1,176 +1,278 @@
 // SPDX-License-Identifier: MIT
 /*
- * Finds the test that made a kernel function return its value.
+ * Finds the test that made a kernel function return its value. The replay tells which instruction
+ * set that value, and so in which frame to look. Compilers put it after the deciding test, or
+ * before a row of tests, and clean-up code adds tests of its own:
  *
- * Between two records the CPU took no conditional branch and no return, so the history and the code
- * give every instruction, even where the filter leaves out direct calls and jumps.
- * This follows the value from the instruction that loads it, through the registers, to the return.
- * Compilers put that load after the deciding test, or before a row of tests that jump to the exit:
- *
- *	    test ...			    mov $-EINVAL, %eax
+ *	    test ...			    mov $-EINVAL, %ebx
  *	    jne fail	<- decides	    test ...
  *	    ...				    jne out
  *	fail:				    test ...
- *	    mov $-EINVAL, %eax		    jne out	<- taken, so it decides
+ *	    test ...			    jne out	<- taken, so it decides
+ *	    je 1f	<- cleans up	    ...
+ *	    call fput			out:
+ *	1:  mov $-EINVAL, %eax		    mov %ebx, %eax
+ *
+ * The deciding test is the frame's last whose other way could have led to another result.
  */
-#include "report/capture/live.h"
+#include <stdlib.h>
 
-#define MAX_RUN		1024	/* instructions between two records */
-#define MAX_CALLS	32
-#define CALLEE_SAVED	(1U << LBR_REG_BX | 1U << LBR_REG_BP | 0xfU << LBR_REG_R12)
+#include "report/analysis/machine.h"
+#include "report/escape.h"
 
-/* For each register that holds the value, the test that put it there; otherwise 0. */
-struct origins {
-	uint64_t of[LBR_REG_IP];
+#define MAX_TESTS	64	/* how far back in the frame to look */
+#define MAX_RELOADS	8
+
+/* A test, or a gap in which there may have been some, with the machine as it was before. */
+struct test {
+	const struct node *node;
+	struct sketch before;
+	bool of_error;		/* it tests an equal value from elsewhere */
+	uint32_t error_origin;
 };
 
-struct call {
-	uint64_t returns_to;
-	struct origins before;
+struct inquiry {
+	const struct flow *flow;
+	struct world world;
+	int64_t value;
+	uint32_t origin, frame;
+	struct test tests[MAX_TESTS];	/* a ring */
+	size_t nr_tests;
+	bool settled;		/* the frame has tested the value itself, so it had chosen by then */
+	bool entered;		/* the frame was seen from its start */
+	struct cell sink;	/* where the frame left the value, if not in the result register */
 };
 
-struct replay {
-	int32_t value;
-	struct origins now;
-	struct call *calls;
-	int depth;
-	uint32_t loaded;	/* the registers that got the value in this run */
-	uint64_t last_test;
-	/* A caller that only checks its callee's result, and loads it again, decides nothing. */
-	uint64_t returned;
-	int tests_since_return;
-};
+enum outcome { SAME = 1, OTHER_ERROR = 2, NO_ERROR = 4 };
 
-static void note_test(struct replay *replay, uint64_t address)
+static bool is_the_value(const struct inquiry *inquiry, struct value value)
 {
-	replay->last_test = address;
-	if (++replay->tests_since_return > 1)
-		replay->returned = 0;
+	return value_is(value, inquiry->value) && value.origin == inquiry->origin;
 }
 
-static uint64_t origin_of_result(const struct replay *replay, const struct insn *insn)
+static void find_sink(struct inquiry *inquiry, const struct machine *machine)
 {
-	const uint64_t *origin = replay->now.of;
-
-	switch (insn->moves) {
-	case MOVES_CONSTANT:
-		if ((int32_t)insn->constant != replay->value)
-			return 0;
-		return replay->returned ?: replay->last_test ?: insn->address;
-	case MOVES_REGISTER:
-		return origin[insn->source];
-	default:
-		if (!origin[insn->source] && !origin[insn->destination])
-			return 0;
-		return replay->returned ?: insn->address;
-	}
-}
-
-static void execute(struct replay *replay, const struct insn *insn)
-{
-	uint64_t origin = insn->moves ? origin_of_result(replay, insn) : 0;
-
-	if (insn->type == PERF_BR_COND)
-		note_test(replay, insn->address);
-	for (uint32_t left = insn->written; left; left &= left - 1)
-		replay->now.of[__builtin_ctz(left)] = 0;
-	replay->loaded &= ~insn->written;
-	if (!origin)
+	inquiry->sink.size = 0;
+	if (is_the_value(inquiry, machine->registers[LBR_REG_AX]))
 		return;
-	replay->now.of[insn->destination] = origin;
-	if (insn->moves == MOVES_CONSTANT && !replay->returned)
-		replay->loaded |= 1U << insn->destination;
+	for (const struct cell *cell = machine->cells; cell < machine->cells + machine->nr_cells; cell++)
+		if (machine_cell_has_error(machine, cell) && is_the_value(inquiry, cell->value))
+			inquiry->sink = *cell;
 }
 
-static void take_test(struct replay *replay, uint64_t address)
+static void watch_frame(const struct machine *machine, const struct node *node, void *data)
 {
-	note_test(replay, address);
-	for (uint32_t left = replay->loaded; left; left &= left - 1)
-		replay->now.of[__builtin_ctz(left)] = address;
+	struct inquiry *inquiry = data;
+	const struct value *tested;
+	struct test *test;
+
+	if (node->kind == NODE_BACK && node[-1].frame == inquiry->frame && node[-1].kind == NODE_INSN)
+		find_sink(inquiry, machine);
+	if (node->frame != inquiry->frame || inquiry->settled)
+		return;
+	if (node->kind == NODE_ADRIFT)
+		inquiry->entered = false;
+	if (node->kind != NODE_SKIP && (node->kind != NODE_INSN || node->insn->type != PERF_BR_COND))
+		return;
+	tested = node->kind == NODE_INSN ? machine_tested_error(machine) : NULL;
+	inquiry->settled = tested && is_the_value(inquiry, *tested);
+	if (inquiry->settled)
+		return;
+	test = &inquiry->tests[inquiry->nr_tests++ % MAX_TESTS];
+	test->node = node;
+	test->of_error = tested && value_is(*tested, inquiry->value);
+	test->error_origin = tested ? tested->origin : 0;
+	sketch_from(&test->before, machine);
 }
 
-/* Thunks call without returning there, so the call that this ends need not be the last. */
-static void take_return(struct replay *replay, uint64_t to)
+static unsigned int outcomes_of(const struct inquiry *inquiry, struct value value)
 {
-	int depth = replay->depth;
+	const struct choice *choice = value_choice(&inquiry->world, value);
 
-	while (depth && replay->calls[depth - 1].returns_to != to)
-		depth--;
-	if (depth) {
-		replay->depth = --depth;
-		for (int reg = 0; reg < LBR_REG_IP; reg++)
-			if (CALLEE_SAVED & 1U << reg)
-				replay->now.of[reg] = replay->calls[depth].before.of[reg];
-	}
-	replay->returned = replay->now.of[LBR_REG_AX];
-	replay->tests_since_return = 0;
+	if (choice)
+		return outcomes_of(inquiry, choice->arms[0]) | outcomes_of(inquiry, choice->arms[1]);
+	if (value_is(value, inquiry->value))
+		return SAME;
+	return value_is_error(value) ? OTHER_ERROR : NO_ERROR;
 }
 
-static void take(struct replay *replay, const struct insn *branch, uint64_t to)
+struct tally {
+	const struct inquiry *inquiry;
+	unsigned int outcomes;
+};
+
+static void count_outcome(struct machine *machine, bool returns, void *data)
 {
-	if (branch->type == PERF_BR_COND)
-		take_test(replay, branch->address);
-	else if (branch->type == PERF_BR_RET)
-		take_return(replay, to);
-	else if ((branch->type == PERF_BR_CALL || branch->type == PERF_BR_IND_CALL) &&
-		 replay->depth < MAX_CALLS)
-		replay->calls[replay->depth++] =
-			(struct call){ branch->address + branch->size, replay->now };
-	replay->loaded = 0;
+	struct tally *tally = data;
+	const struct cell *sink = &tally->inquiry->sink;
+	const struct cell *cell = machine_cell(machine, sink->base, sink->offset);
+
+	if (!sink->size)
+		tally->outcomes |= outcomes_of(tally->inquiry, machine->registers[LBR_REG_AX]);
+	else if (cell->size && cell->base == sink->base && cell->offset == sink->offset)
+		tally->outcomes |= outcomes_of(tally->inquiry, cell->value);
+	else
+		tally->outcomes |= NO_ERROR;
 }
 
-/* False if the code does not show the way from @at to @end. */
-static bool run(struct replay *replay, uint64_t at, uint64_t end)
+/* What the frame could return from @start on. -1 if that is too much to find out. */
+static int outcomes_from(const struct inquiry *inquiry, const struct test *test, uint64_t start)
 {
-	struct insn insn;
+	struct tally tally = { inquiry };
+	const struct insn *first = inquiry->world.code(start);
 
-	for (int steps = 0; at != end; steps++) {
-		if (steps == MAX_RUN || !kcore_insn(at, &insn))
-			return false;
-		if (insn.type == PERF_BR_UNKNOWN || insn.type == PERF_BR_COND) {
-			execute(replay, &insn);
-			at += insn.size;
-			continue;
+	/* A conditional tail call */
+	if (first->function != test->node->insn->function && first->role != ROLE_RETURN_THUNK)
+		return first->role == ROLE_NO_RETURN ? 0 : NO_ERROR;
+	if (!explore(&test->before, start, 0, count_outcome, &tally) && !(tally.outcomes & NO_ERROR))
+		return -1;
+	return (int)tally.outcomes;
+}
+
+enum bearing { IRRELEVANT, DECIDES, UNCLEAR };
+
+static enum bearing bearing_of(const struct inquiry *inquiry, const struct test *test)
+{
+	const struct insn *insn = test->node->insn;
+	uint64_t ways[] = { insn_next(insn), insn->target };
+	int real, other;
+
+	if (test->node->kind == NODE_SKIP)
+		return outcomes_from(inquiry, test, insn->address) == SAME ? IRRELEVANT : UNCLEAR;
+	other = outcomes_from(inquiry, test, ways[!test->node->taken]);
+	if (other == SAME || !other)
+		return IRRELEVANT;
+	/* The other way was closed before, by something that cannot be followed. */
+	if (machine_tested_fixed_bits(&test->before.machine))
+		return UNCLEAR;
+	/* It decides only if the failure was certain from then on. */
+	real = outcomes_from(inquiry, test, ways[test->node->taken]);
+	if (other < 0 || real < 0 || real & NO_ERROR || !(real & SAME))
+		return UNCLEAR;
+	return other & ~real ? DECIDES : UNCLEAR;
+}
+
+static struct verdict verdict_at(const struct node *node, enum finding finding)
+{
+	bool is_test = node->kind == NODE_INSN && node->insn->type == PERF_BR_COND;
+
+	return (struct verdict){
+		node->until && node->kind == NODE_SKIP ? node->until : node->insn->address, finding,
+		node->hop + (is_test && node->taken), node->level, is_test && !node->taken,
+	};
+}
+
+/* Returns the deciding test of the frame that set the value, or NULL and what else there is. */
+static const struct test *find_test(struct inquiry *inquiry, struct verdict *verdict)
+{
+	const struct node *origin = &inquiry->flow->nodes[inquiry->origin];
+
+	inquiry->frame = origin->frame;
+	inquiry->nr_tests = 0;
+	inquiry->settled = false;
+	inquiry->entered = true;
+	inquiry->sink.size = 0;
+	replay(&inquiry->world, inquiry->flow, LBR_REG_AX, watch_frame, inquiry);
+	*verdict = verdict_at(origin, origin->kind == NODE_INSN ? FOUND_CONSTANT : FOUND_GAP);
+	for (size_t age = 1; age <= inquiry->nr_tests; age++) {
+		const struct test *test = &inquiry->tests[(inquiry->nr_tests - age) % MAX_TESTS];
+		enum bearing bearing = age > MAX_TESTS ? UNCLEAR : bearing_of(inquiry, test);
+
+		if (bearing == UNCLEAR)
+			return NULL;
+		if (bearing == DECIDES) {
+			*verdict = verdict_at(test->node, FOUND_TEST);
+			return test;
 		}
-		if (insn.type == PERF_BR_RET)
+	}
+	/* The function has no other result. */
+	if (inquiry->entered && origin->kind == NODE_INSN)
+		verdict->finding = FOUND_TEST;
+	return NULL;
+}
+
+/* Narrows a choice down to the arm that must be the result, and notes who chose it. */
+static bool resolve(const struct inquiry *inquiry, struct value *value, const struct node **chooser)
+{
+	const struct choice *choice;
+
+	while ((choice = value_choice(&inquiry->world, *value))) {
+		bool possible[2];
+
+		for (int i = 0; i < 2; i++)
+			possible[i] = choice->arms[i].base || value_is(choice->arms[i], inquiry->value);
+		*chooser = &inquiry->flow->nodes[choice->node];
+		if (possible[0] && possible[1] &&
+		    (choice->arms[0].base || choice->arms[0].origin != choice->arms[1].origin))
 			return false;
-		take(replay, &insn, insn.target);
-		if (!insn.target)
-			return false;
-		at = insn.target;
+		*value = choice->arms[!possible[0]];
 	}
 	return true;
 }
 
-/* Unseen instructions may have done anything. */
-static void lose_track(struct replay *replay)
+static bool sets_constant(const struct node *node)
 {
-	*replay = (struct replay){ replay->value, .calls = replay->calls, .depth = replay->depth };
+	const struct insn *insn = node->insn;
+
+	if (node->kind != NODE_INSN)
+		return node->kind == NODE_SKIP;
+	return insn->second.kind == OPERAND_NUMBER &&
+	       (insn->operation == OP_MOVE || (insn->operation == OP_AND && !insn->second.number) ||
+		(insn->operation == OP_OR && (int32_t)insn->second.number == -1));
 }
 
-static bool shows_the_way(uint32_t filter)
+static enum finding unknown_from(const struct node *node)
 {
-	return filter & PERF_SAMPLE_BRANCH_ANY || (filter & TESTS_AND_RETURNS) == TESTS_AND_RETURNS;
+	if (node->kind != NODE_INSN)
+		return FOUND_GAP;
+	return node->insn->second.kind == OPERAND_MEMORY && node->insn->operation != OP_ADDRESS ?
+	       FOUND_LOAD : FOUND_COMPUTED;
 }
 
-/* 0 if the value is not a constant, went through memory, or was loaded before the history begins. */
-uint64_t deciding_branch(const struct lbr_record *record, uint64_t start)
+static struct verdict judge(struct inquiry *inquiry)
 {
-	struct call calls[MAX_CALLS];
-	struct replay replay = { (int32_t)record->value, .calls = calls };
+	struct value value = replay(&inquiry->world, inquiry->flow, LBR_REG_AX, NULL, NULL);
+	const struct node *chooser = NULL, *origin;
+	struct verdict verdict = {};
 
-	if (!shows_the_way(record->filter))
-		return 0;
-	for (int age = history_length(record) - 1; age >= 0; age--) {
-		const struct perf_branch_entry *branch = &history_of(record)[age];
-		struct insn insn;
+	if (!resolve(inquiry, &value, &chooser))
+		return verdict_at(chooser, FOUND_COMPUTED);
+	origin = &inquiry->flow->nodes[value.origin];
+	if (value.base)
+		return verdict_at(origin, unknown_from(origin));
+	/* The replay has missed something. */
+	if (!value_is(value, inquiry->value))
+		return verdict;
+	/* A choice that only passes on a callee's error decides nothing. */
+	if (chooser && (chooser->frame == origin->frame || !sets_constant(origin)))
+		return verdict_at(chooser, FOUND_TEST);
+	if (!sets_constant(origin))
+		return verdict_at(origin, FOUND_COMPUTED);
+	inquiry->origin = value.origin;
+	/* Nor does a caller that checks its callee's error, and sets the same one again. */
+	for (int reloads = 0; reloads < MAX_RELOADS; reloads++) {
+		const struct test *test = find_test(inquiry, &verdict);
 
-		if (!start || !run(&replay, start, branch->from))
-			lose_track(&replay);
-		/* An interrupt comes before the instruction that it is recorded at. */
-		if (branch->type != PERF_BR_IRQ && kcore_insn(branch->from, &insn))
-			take(&replay, &insn, branch->to);
-		start = branch->to;
+		if (!test || !test->of_error || !sets_constant(&inquiry->flow->nodes[test->error_origin]))
+			break;
+		inquiry->origin = test->error_origin;
 	}
-	return replay.now.of[LBR_REG_AX];
+	return verdict;
+}
+
+struct verdict decide(const struct flow *flow, int64_t value)
+{
+	struct inquiry *inquiry;
+	struct verdict verdict = {};
+
+	if (!flow->nr_nodes || !flow->nodes->insn->size)
+		return verdict;
+	inquiry = must(malloc(sizeof(*inquiry)));
+	inquiry->flow = flow;
+	inquiry->world = (struct world){ flow->code, value };
+	inquiry->value = value;
+	verdict = judge(inquiry);
+	free(inquiry->world.choices);
+	free(inquiry);
+	return verdict;
 }

@@ -69,10 +69,32 @@ static size_t tracer_at(const struct event *event, uint64_t address)
 	return tracer_in((struct mapping *)event_mapping(event, address));
 }
 
+/* Once a run. Returns whether it is one that has a name. */
+static bool warn_of(size_t tracer)
+{
+	static bool named[NO_TRACER];
+
+	if (tracer == NO_TRACER || !tracers[tracer].name)
+		return false;
+	if (!named[tracer])
+		warnx("%s is in the way, and its branches push out the kernel's own; %s",
+		      tracers[tracer].name, tracers[tracer].remedy);
+	named[tracer] = true;
+	return true;
+}
+
+void tracers_name_in_path(const struct event *event)
+{
+	size_t best = NO_TRACER;
+
+	for (size_t i = 0; i < event->count; i++)
+		best = MIN(best, tracer_in(event->mappings[i]));
+	warn_of(best);
+}
+
 /* Looks at the capture's own branches too: a tracer that shares our probe runs among them. */
 static bool name_tracer(const struct lbr_record *record, int first)
 {
-	static bool named[NO_TRACER];
 	size_t best = NO_TRACER;
 
 	/* Where every return leaves from one thunk, only its target tells whose code it is. */
@@ -83,13 +105,7 @@ static bool name_tracer(const struct lbr_record *record, int first)
 
 		best = MIN(best, MIN(from, to));
 	}
-	if (best == NO_TRACER || !tracers[best].name)
-		return false;
-	if (!named[best])
-		warnx("%s is in the way, and its branches push out the kernel's own; %s",
-		      tracers[best].name, tracers[best].remedy);
-	named[best] = true;
-	return true;
+	return warn_of(best);
 }
 
 /* Returns whether it shortened the history. */

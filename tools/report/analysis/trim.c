@@ -7,7 +7,6 @@
 
 #include "report/capture/live.h"
 
-#define CALL_SIZE	5
 #define ENTRY_HOOK_END	9	/* ENDBR and a call */
 
 static bool is_in(const struct event *event, uint64_t address, const char *const *names)

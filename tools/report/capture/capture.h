@@ -9,6 +9,7 @@
 struct capture_reader {
 	FILE *file;
 	uint64_t position;
+	size_t strings;		/* bytes of them in the mappings of the event that is being read */
 	char fault[128];	/* what is wrong with the file, to follow its name; or "" */
 };
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Makes an event of a fresh record. */
 #include "report/capture/live.h"
+#include "report/symbols/kcore.h"
 
 static bool insn_at(const struct event *event, uint64_t address, struct insn *insn)
 {
-	if (mapping_is_kernel(event_mapping(event, address)))
-		return kcore_insn(address, insn);
-	return event_insn(event, address, insn);
+	if (!mapping_is_kernel(event_mapping(event, address)))
+		return event_insn(event, address, insn);
+	*insn = *kcore_insn(address);
+	return insn->size;
 }
 
 static bool could_lead_to(const struct insn *insn, uint64_t to)
@@ -48,23 +50,42 @@ static void complete(struct event *event, const struct lbr_record *record, uint3
 		classify(event, &history[i], features);
 }
 
-void event_from_machine(struct event *event, const struct lbr_record *record, uint32_t features,
-			const char *probed)
+static void finish_trigger(struct event *event, const char *probed)
 {
-	const struct lbr_record *fault;
-	uint64_t start;
+	uint64_t start = trim_own_probe(event, probed);
 
-	event_init(event, record);
-	process_add_mappings(event);
-	complete(event, event->record, features);
-	fault = hwtell_lbr_fault(event->record);
-	if (fault)
-		complete(event, fault, features);
-	if (record->type != LBR_RECORD_FUNCTION && record->type != LBR_RECORD_RETURN)
-		return;
-	start = trim_own_probe(event, probed);
 	if (trim_other_tracers(event))
 		start = 0;
-	if (record->type == LBR_RECORD_RETURN)
-		event->decided = deciding_branch(event->record, start);
+	if (event->record->type == LBR_RECORD_RETURN)
+		call_from_ring(event, start);
+	thunks_fold(event->record);
+	kernel_add_mappings(event, event->record);
+	kernel_add_mapping(event, event->verdict.address);
+}
+
+void event_from_machine(struct event *event, const struct lbr_record *record,
+			const struct recording *recording)
+{
+	const struct lbr_record *fault;
+
+	if (record->filter & PERF_SAMPLE_BRANCH_KERNEL)
+		kernel_refresh();
+	if (call_of(record)) {
+		call_from_path(event, record, recording->with_code);
+		process_add_mappings(event);
+		kernel_add_path_mappings(event);
+		event_sort_mappings(event);
+		if (event->verdict.finding == FOUND_GAP)
+			tracers_name_in_path(event);
+		return;
+	}
+	event_init(event, record);
+	process_add_mappings(event);
+	complete(event, event->record, recording->features);
+	fault = hwtell_lbr_fault(event->record);
+	if (fault)
+		complete(event, fault, recording->features);
+	if (record->filter & PERF_SAMPLE_BRANCH_KERNEL &&
+	    (record->type == LBR_RECORD_FUNCTION || record->type == LBR_RECORD_RETURN))
+		finish_trigger(event, recording->probed);
 }

@@ -5,9 +5,16 @@
 
 #include "report/event.h"
 
-/* live.c. @probed is the symbol of the session's trigger. */
-void event_from_machine(struct event *event, const struct lbr_record *record, uint32_t features,
-			const char *probed);
+/* What a session's records need in order to become events. */
+struct recording {
+	uint32_t features;	/* LBR_HAS_* */
+	const char *probed;	/* the symbol of its trigger */
+	bool with_code;		/* a path is to keep its instructions */
+};
+
+/* live.c */
+void event_from_machine(struct event *event, const struct lbr_record *record,
+			const struct recording *recording);
 
 /* process.c */
 void process_add_mappings(struct event *event);
@@ -22,7 +29,10 @@ bool kallsyms_update(void);
 const struct symbol *kallsyms_find(uint64_t address);
 uint64_t kallsyms_stext(void);
 
-/* kernel.c */
+/* kernel.c. Before each event with kernel addresses. */
+void kernel_refresh(void);
+void kernel_add_mapping(struct event *event, uint64_t address);
+void kernel_add_path_mappings(struct event *event);
 void kernel_add_mappings(struct event *event, const struct lbr_record *record);
 struct image *kernel_open_image(const struct mapping *mapping, const char *root);
 
@@ -30,13 +40,21 @@ struct image *kernel_open_image(const struct mapping *mapping, const char *root)
 uint64_t trim_own_probe(struct event *event, const char *probed);
 void trim_branches(struct lbr_record *record, int first, int end);
 
+/* thunks.c */
+void thunks_fold(struct lbr_record *record);
+
 /* tracers.c */
 bool trim_other_tracers(struct event *event);
+void tracers_name_in_path(const struct event *event);
 
 /* The least that a filter must record for the way between its records to follow from the code. */
 #define TESTS_AND_RETURNS (PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_ANY_RETURN)
 
-/* decide.c. @start, unless 0, is where the code ran from to the oldest branch. */
-uint64_t deciding_branch(const struct lbr_record *record, uint64_t start);
+/* call.c. @start, unless 0, is where the code ran from to the oldest branch. */
+void call_from_ring(struct event *event, uint64_t start);
+void call_from_path(struct event *event, const struct lbr_record *record, bool with_code);
+
+/* arguments.c. "name(arguments)", to free. @name may be NULL. */
+char *arguments_describe(const struct lbr_record *record, const char *name);
 
 #endif

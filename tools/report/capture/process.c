@@ -193,7 +193,8 @@ void process_add_mappings(struct event *event)
 
 	while ((map = hwtell_lbr_section(record, LBR_SECTION_MAP, map)))
 		event_add_mapping(event, mapping_of(map, map->path, record->pid));
-	if (record->type == LBR_RECORD_CRASH)
+	/* The module has listed all that matter. */
+	if (record->type == LBR_RECORD_CRASH || event->count)
 		return;
 	add_code_at(event, record->ip);
 	for (int i = 0; i < history_length(record); i++) {

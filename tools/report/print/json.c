@@ -33,12 +33,17 @@ static void add_text(json_object *object, const char *key, const char *text)
 }
 
 /* A string, since JSON numbers commonly lose bits past the 53rd. */
-static void add_address(json_object *object, const char *key, uint64_t address)
+static json_object *address_of(uint64_t address)
 {
 	char text[32];
 
 	snprintf(text, sizeof(text), "0x%" PRIx64, address);
-	add_text(object, key, text);
+	return json_object_new_string(text);
+}
+
+static void add_address(json_object *object, const char *key, uint64_t address)
+{
+	add(object, key, address_of(address));
 }
 
 static json_object *frames_of(const struct source *source)
@@ -121,6 +126,7 @@ static const char *gap_name(unsigned int gap)
 		[LBR_GAP_SWITCH] = "switch", [LBR_GAP_PERF] = "perf",
 		[LBR_GAP_DISPLACED] = "displaced", [LBR_GAP_VCPU] = "vcpu",
 		[LBR_GAP_RESET] = "reset", [LBR_GAP_TRACER] = "tracer",
+		[LBR_GAP_INTERRUPT] = "interrupt", [LBR_GAP_LIMIT] = "limit",
 	};
 
 	return gap < ARRAY_SIZE(names) ? names[gap] : "other";
@@ -141,14 +147,14 @@ static void add_history(json_object *object, const struct event *event,
 		add_flag(object, "untrimmed", true);
 }
 
-static void add_stack(json_object *object, const struct event *event,
-		      const struct backtrace *backtrace)
+static void add_places(json_object *object, const char *key, const struct event *event,
+		       const struct backtrace *backtrace)
 {
 	json_object *stack = must(json_object_new_array());
 
 	for (int i = 0; i < backtrace->count; i++)
 		json_object_array_add(stack, place_of(event, backtrace->frames[i]));
-	add(object, "stack", stack);
+	add(object, key, stack);
 }
 
 static void add_snapshot(json_object *object, const struct event *event)
@@ -158,7 +164,7 @@ static void add_snapshot(json_object *object, const struct event *event)
 	add_flag(object, "running", event->record->flags & LBR_RECORD_RUNNING);
 	unwind(event, event->record, false, &backtrace);
 	if (backtrace.count > 1)
-		add_stack(object, event, &backtrace);
+		add_places(object, "stack", event, &backtrace);
 }
 
 static void add_signal(json_object *object, const struct event *event,
@@ -179,7 +185,7 @@ static void add_signal(json_object *object, const struct event *event,
 	if (cause.located)
 		add(why, "place", place_of(event, cause.address));
 	add(object, "cause", why);
-	add_stack(object, event, &cause.backtrace);
+	add_places(object, "stack", event, &cause.backtrace);
 }
 
 static void add_crash(json_object *object, const struct event *event)
@@ -194,6 +200,66 @@ static void add_crash(json_object *object, const struct event *event)
 	add_signal(handled, event, fault);
 	add_history(handled, event, fault);
 	add(object, "handled_fault", handled);
+}
+
+static void add_verdict(json_object *object, const struct event *event)
+{
+	static const char *const kinds[NR_FINDINGS] = {
+		[FOUND_CONSTANT] = "constant", [FOUND_LOAD] = "load", [FOUND_COMPUTED] = "computed",
+		[FOUND_GAP] = "gap",
+	};
+	const struct verdict *verdict = &event->verdict;
+	json_object *traced;
+
+	if (verdict->finding == FOUND_TEST)
+		add(object, "decided", place_of(event, verdict->address));
+	if (!kinds[verdict->finding])
+		return;
+	traced = must(json_object_new_object());
+	add_text(traced, "kind", kinds[verdict->finding]);
+	add(traced, "place", place_of(event, verdict->address));
+	add(object, "traced", traced);
+}
+
+static json_object *hop_of(const struct event *event, const struct hop *hop)
+{
+	json_object *object = must(json_object_new_object());
+
+	if (hop->type == HOP_GAP) {
+		add_text(object, "kind", "gap");
+		add_text(object, "gap", gap_name(hop->gap));
+	} else {
+		add_text(object, "kind", branch_name(&(struct perf_branch_entry){ .type = hop->type }));
+		add(object, "from", place_of(event, hop->from));
+	}
+	add(object, "to", place_of(event, hop->to));
+	add_number(object, "depth", hop->depth);
+	return frozen(object);
+}
+
+static void add_call(json_object *object, const struct event *event, bool with_path)
+{
+	const struct lbr_call *call = call_of(event->record);
+	struct backtrace places;
+	json_object *list;
+
+	add_text(object, "call", event->path.call);
+	list = must(json_object_new_array());
+	for (int i = 0; call && i < LBR_MAX_ARGS; i++)
+		json_object_array_add(list, address_of(call->args[i]));
+	add(object, "args", list);
+	add(object, "caller", place_of(event, path_caller(event)));
+	unwind(event, event->record, false, &places);
+	if (places.count)
+		add_places(object, "stack", event, &places);
+	path_chain(event, &places);
+	add_places(object, "calls", event, &places);
+	if (!with_path)
+		return;
+	list = must(json_object_new_array());
+	for (size_t i = 0; i < event->path.nr_hops; i++)
+		json_object_array_add(list, hop_of(event, &event->path.hops[i]));
+	add(object, "path", list);
 }
 
 void print_json(struct output *output, const struct event *event)
@@ -218,8 +284,9 @@ void print_json(struct output *output, const struct event *event)
 		add_address(object, "value", record->value);
 		add_text(object, "error", error_name(record->value));
 	}
-	if (event->decided)
-		add(object, "decided", place_of(event, event->decided));
+	if (event->path.call)
+		add_call(object, event, output->detail != DETAIL_BRIEF);
+	add_verdict(object, event);
 	add_history(object, event, record);
 	json_print(output->stream, object);
 }

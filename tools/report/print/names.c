@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The words that the printers share. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "report/escape.h"
@@ -44,4 +45,11 @@ const char *signal_name(int signal)
 const char *error_name(int64_t value)
 {
 	return value < 0 && value >= -MAX_ERRNO ? strerrorname_np((int)-value) : NULL;
+}
+
+char *value_text(int64_t value)
+{
+	if (error_name(value))
+		return format_text("-%s", error_name(value));
+	return format_text(value == (int32_t)value ? "%" PRId64 : "0x%" PRIx64, value);
 }

@@ -106,7 +106,8 @@ bool output_event(struct output *output, const struct event *event)
 
 	/* A later module may have types that mean nothing here. */
 	if (type_name(event->record)) {
-		printers[output->format](output, event);
+		if (output->format != FORMAT_TEXT || !repeats_note(&output->repeats, event))
+			printers[output->format](output, event);
 		output->events++;
 	}
 	if (output->capture)
@@ -120,8 +121,10 @@ bool output_event(struct output *output, const struct event *event)
 
 bool output_close(struct output *output)
 {
-	bool written = output_flush(output);
+	bool written;
 
+	repeats_finish(&output->repeats, output->stream);
+	written = output_flush(output);
 	place_forget_all();
 	image_close_all();
 	if (output->capture && fclose(output->capture) && written) {

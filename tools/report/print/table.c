@@ -74,7 +74,7 @@ static void note_repeats(struct row *row, int repeats)
 	row->cells[NOTE] = row->repeats;
 }
 
-/* With some mitigations, each return in the kernel is a jump to a shared one. */
+/* Captures of version 1 still have the jumps to a mitigation's shared return. */
 static bool jumps_to_return(const struct event *event, const struct perf_branch_entry *jump,
 			    const struct perf_branch_entry *next)
 {
@@ -87,7 +87,8 @@ static bool jumps_to_return(const struct event *event, const struct perf_branch_
 	       event_mapping(event, next->from) == thunk;
 }
 
-void table_of_branches(FILE *out, const struct event *event, const struct lbr_record *record)
+void table_of_branches(FILE *out, const struct event *event, const struct lbr_record *record,
+		       bool narrow)
 {
 	const struct perf_branch_entry *history = history_of(record);
 	struct row rows[LBR_MAX_DEPTH], *row = rows;
@@ -107,7 +108,12 @@ void table_of_branches(FILE *out, const struct event *event, const struct lbr_re
 			[NOTE] = history[age].abort ? "(transaction aborted)" : NULL,
 		} };
 		put_place(row, FROM, event_place(event, from));
-		put_place(row, TO, event_place(event, history[age].to));
+		if (history[age].type == PERF_BR_COND && !history[age].to)
+			row->cells[TO] = "(not taken)";
+		else if (narrow)
+			row->cells[TO] = event_place(event, history[age].to)->name;
+		else
+			put_place(row, TO, event_place(event, history[age].to));
 		note_repeats(row, repeats);
 	}
 	print_rows(out, rows, (int)(row - rows));

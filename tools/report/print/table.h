@@ -6,7 +6,9 @@
 
 #include "report/event.h"
 
-void table_of_branches(FILE *out, const struct event *event, const struct lbr_record *record);
+/* @narrow: targets have no source lines. */
+void table_of_branches(FILE *out, const struct event *event, const struct lbr_record *record,
+		       bool narrow);
 void table_of_frames(FILE *out, const struct event *event, const struct backtrace *backtrace);
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* An event for a person to read: what happened, why, and the branches before it, oldest first. */
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +32,7 @@ static void print_history(FILE *out, const struct event *event, const struct lbr
 		fprintf(out, "  --- %s: %s\n",
 			history_length(record) ? "nothing earlier" : "no branches",
 			record->gap ? hwtell_lbr_gap_text(record->gap) : "the capture used them all");
-	table_of_branches(out, event, record);
+	table_of_branches(out, event, record, false);
 	if (record->flags & LBR_RECORD_UNTRIMMED)
 		fprintf(out, "  --- with this filter, the last few may be the capture's own\n");
 }
@@ -121,27 +123,56 @@ static void print_arrival(FILE *out, const struct event *event)
 	print_history(out, event, event->record);
 }
 
-static void print_return(FILE *out, const struct event *event)
+static void print_verdict(FILE *out, bool bold, const struct event *event)
 {
-	int64_t value = event->record->value;
+	static const char *const openings[NR_FINDINGS] = {
+		[FOUND_TEST] = "Decided: ",
+		[FOUND_CONSTANT] = "Traced: no recorded test is known to have chosen it, but the value was set ",
+		[FOUND_LOAD] = "Traced: the value was read from memory ",
+		[FOUND_COMPUTED] = "Traced: the value was computed ",
+		[FOUND_GAP] = "Traced: the value came out of a gap in the recording ",
+	};
+	const struct verdict *verdict = &event->verdict;
+	const struct place *place;
 
-	if (error_name(value))
-		fprintf(out, "returned -%s\n", error_name(value));
-	else if (value == (int32_t)value)
-		fprintf(out, "returned %" PRId64 "\n", value);
-	else
-		fprintf(out, "returned 0x%" PRIx64 "\n", value);
-	if (event->decided) {
-		const struct place *place = event_place(event, event->decided);
-
-		fputs("Decided: ", out);
-		print_location(out, event, event->decided);
-		/* One line can hold several tests. */
-		if (place->source->count)
-			fprintf(out, " (%s)", place->name);
-		fputc('\n', out);
+	if (!verdict->finding) {
+		if (event->path.call)
+			fputs("Traced: nothing shows where the value came from; --path shows what ran\n", out);
+		return;
 	}
-	print_history(out, event, event->record);
+	place = event_place(event, verdict->address);
+	fprintf(out, "%s%s", bold ? "\033[1m" : "", openings[verdict->finding]);
+	print_location(out, event, verdict->address);
+	/* One line can hold several tests. */
+	if (place->source->count)
+		fprintf(out, " (%s)", place->name);
+	fprintf(out, "%s\n", bold ? "\033[0m" : "");
+}
+
+static void print_call(FILE *out, const struct event *event)
+{
+	char *call = text_escape(event->path.call);
+
+	fprintf(out, "Call: %s\nMade: ", call);
+	print_location(out, event, path_caller(event));
+	fputc('\n', out);
+	free(call);
+}
+
+static void print_return(const struct output *output, const struct event *event)
+{
+	char *value = value_text(event->record->value);
+	FILE *out = output->stream;
+
+	fprintf(out, "returned %s\n", value);
+	free(value);
+	if (event->path.call)
+		print_call(out, event);
+	print_verdict(out, output->colour, event);
+	if (event->path.call)
+		print_path(output, event);
+	else
+		print_history(out, event, event->record);
 }
 
 static void print_thread(FILE *out, const struct lbr_record *record)
@@ -160,6 +191,26 @@ static void print_thread(FILE *out, const struct lbr_record *record)
 	free(process);
 }
 
+/* The mapping's path begins with /lib/modules/RELEASE, and a release tells its distribution. */
+static void hint_at_kernel_package(FILE *out, const struct mapping *mapping)
+{
+	static const struct { const char *pattern, *before, *after; } packages[] = {
+		{ "*-amd64", "linux-image-", "-dbg" },
+		{ "*.@(fc|el)[0-9]*", "kernel-debuginfo-", "" },
+		{ "*-@(generic|lowlatency|aws|azure|gcp|oracle|kvm)", "linux-image-", "-dbgsym" },
+	};
+	char release[NAME_MAX + 1] = "";
+
+	sscanf(mapping->path, "/lib/modules/%255[-+._~0-9a-zA-Z]", release);
+	for (size_t i = 0; i < ARRAY_SIZE(packages); i++)
+		if (!fnmatch(packages[i].pattern, release, FNM_EXTMATCH)) {
+			fprintf(out, "Hint: for source lines, install %s%s%s.\n", packages[i].before,
+				release, packages[i].after);
+			return;
+		}
+	fputs("Hint: for source lines, install the kernel's debug package.\n", out);
+}
+
 /* Once a run, and not for the C library, whose lines few people want. */
 static void hint_at_debug_info(struct output *output, const struct event *event)
 {
@@ -173,7 +224,7 @@ static void hint_at_debug_info(struct output *output, const struct event *event)
 		    (mapping->image && dwfl_module_getdwarf(mapping->image->module, &bias)))
 			continue;
 		if (mapping_is_kernel(mapping))
-			fprintf(output->stream, "Hint: for source lines, install the kernel's debug package.\n");
+			hint_at_kernel_package(output->stream, mapping);
 		else if (mapping->image)
 			fprintf(output->stream, "Hint: %s has no debug information; build it with -g or install its debug package.\n",
 				mapping->object);
@@ -199,7 +250,7 @@ void print_text(struct output *output, const struct event *event)
 	else if (record->type == LBR_RECORD_SNAPSHOT)
 		print_snapshot(out, event);
 	else if (record->type == LBR_RECORD_RETURN)
-		print_return(out, event);
+		print_return(output, event);
 	else
 		print_arrival(out, event);
 	hint_at_debug_info(output, event);

@@ -11,7 +11,7 @@
 #define PAGE_BYTES 4096
 
 /* Markers such as _stext share an address with a function, and data only ends one. */
-enum { RANK_FUNCTION, RANK_DATA };
+enum { RANK_FUNCTION, RANK_MARKER, RANK_DATA };
 
 static struct {
 	char *text;		/* of /proc/kallsyms; the symbols' strings are in it */
@@ -38,6 +38,13 @@ static char *list_modules(void)
 	return text;
 }
 
+static bool is_marker(const char *name)
+{
+	return *name == '_' && (!strcmp(name, "_stext") || !strcmp(name, "_text") ||
+				strstr(name, "_text_start") || strstr(name, "_text_end") ||
+				strstr(name, "_thunk_start") || strstr(name, "_thunk_end"));
+}
+
 /* "ffffffff81000000 T name", and for a module "\t[module]". */
 static void parse_symbol(char *line)
 {
@@ -52,6 +59,8 @@ static void parse_symbol(char *line)
 		line++;
 		symbol.module = strsep(&line, "]");
 	}
+	if (symbol.rank == RANK_FUNCTION && is_marker(symbol.name))
+		symbol.rank = RANK_MARKER;
 	if (!strcmp(symbol.name, "_stext"))
 		kernel.stext = symbol.start;
 	symtab_add(&kernel.symtab, symbol);
@@ -104,7 +113,7 @@ const struct symbol *kallsyms_find(uint64_t address)
 {
 	const struct symbol *symbol = symtab_find(&kernel.symtab, address);
 
-	return symbol && symbol->rank == RANK_FUNCTION ? symbol : NULL;
+	return symbol && symbol->rank != RANK_DATA ? symbol : NULL;
 }
 
 uint64_t kallsyms_stext(void)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The running kernel and its modules: their build IDs and files, and a mapping for each function. */
 #include <fcntl.h>
+#include <libiberty/hashtab.h>
 #include <libkmod.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 
 #include "report/capture/live.h"
 #include "report/escape.h"
+#include "report/symbols/kcore.h"
 
 #define MAX_NOTES	4096
 #define NOTE_ALIGN(n)	(((size_t)(n) + 3) & ~(size_t)3)
@@ -117,17 +119,11 @@ struct image *kernel_open_image(const struct mapping *mapping, const char *root)
 	return image;
 }
 
-static void add_function_at(struct event *event, uint64_t address)
+static void add_function(struct event *event, const struct symbol *symbol)
 {
-	const struct symbol *symbol;
 	struct mapping *mapping;
 	struct object *object;
 
-	if (!is_kernel_address(address) || event_mapping(event, address))
-		return;
-	symbol = kallsyms_find(address);
-	if (!symbol)
-		return;
 	object = find_object(symbol->module);
 	mapping = mapping_find(&(struct mapping){
 		.start = symbol->start,
@@ -156,15 +152,58 @@ static void forget_objects(void)
 	}
 }
 
+void kernel_refresh(void)
+{
+	bool changed = kallsyms_update();
+
+	if (changed)
+		forget_objects();
+	kcore_refresh(changed);
+}
+
+void kernel_add_mapping(struct event *event, uint64_t address)
+{
+	const struct symbol *symbol = NULL;
+
+	if (is_kernel_address(address) && !event_mapping(event, address))
+		symbol = kallsyms_find(address);
+	if (symbol)
+		add_function(event, symbol);
+}
+
 void kernel_add_mappings(struct event *event, const struct lbr_record *record)
 {
 	const struct perf_branch_entry *history = history_of(record);
 
-	if (kallsyms_update())
-		forget_objects();
-	add_function_at(event, record->ip);
+	kernel_add_mapping(event, record->ip);
 	for (int i = 0; i < history_length(record); i++) {
-		add_function_at(event, history[i].from);
-		add_function_at(event, history[i].to);
+		kernel_add_mapping(event, history[i].from);
+		kernel_add_mapping(event, history[i].to);
 	}
+}
+
+/* A path passes each of its functions many times, so those that the event has are in a set. */
+static void add_once(struct event *event, htab_t added, uint64_t address)
+{
+	const struct symbol *symbol = kallsyms_find(address);
+	void **slot = symbol ? htab_find_slot(added, symbol, INSERT) : NULL;
+
+	if (slot && !*slot) {
+		*slot = (void *)symbol;
+		add_function(event, symbol);
+	}
+}
+
+void kernel_add_path_mappings(struct event *event)
+{
+	htab_t added = htab_create(0, htab_hash_pointer, htab_eq_pointer, NULL);
+
+	add_once(event, added, event->record->ip);
+	add_once(event, added, event->path.start);
+	add_once(event, added, event->verdict.address);
+	for (size_t i = 0; i < event->path.nr_hops; i++) {
+		add_once(event, added, event->path.hops[i].from);
+		add_once(event, added, event->path.hops[i].to);
+	}
+	htab_delete(added);
 }
