@@ -76,6 +76,19 @@ extract_source() {
 make_source() { extract_source "$1" "$(source_dir "$1")" "${SOURCE_PATHS[@]}"; }
 make_full_source() { extract_source 6.12 "$(source_dir debug)"; }
 
+make_kernel_symbols() {
+	local release
+
+	release=$(<"$(kernel_dir 6.12 amd64)/release")
+	apt_update amd64
+	say "taking vmlinux from the debug package of Linux $release, which is 1 GB"
+	download amd64 "linux-image-$release-dbg"
+	mkdir -p "$HWTELL_LAB/symbols"
+	dpkg-deb --fsys-tarfile "$debs"/*.deb |
+		tar -xO "./usr/lib/debug/boot/vmlinux-$release" >"$HWTELL_LAB/symbols/vmlinux"
+	rm -rf "$debs"
+}
+
 make_debug_kernel() {
 	local arch=$1 dir
 

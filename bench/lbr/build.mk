@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 
-programs += $(O)/bench/lbr/peer.bpf.o
+programs += $(O)/bench/lbr/peer.bpf.o $(O)/bench/lbr/return_peer.bpf.o
 
 $(O)/bench/lbr/snapshots: private LDLIBS += -lbpf
 
-$(O)/bench/lbr/peer.bpf.o: bench/lbr/peer.bpf.c bench/lbr/peer.h
+$(O)/bench/lbr/return_peer: $(report-objs)
+$(O)/bench/lbr/return_peer: private override CPPFLAGS += -Itools
+$(O)/bench/lbr/return_peer: private LDLIBS += -lbpf $(cli-libs)
+
+$(O)/bench/lbr/%.bpf.o: bench/lbr/%.bpf.c bench/lbr/peer.h
 	@mkdir -p $(@D)
 	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu -c $< -o $@
 

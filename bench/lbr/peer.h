@@ -9,7 +9,10 @@
 
 struct peer_snapshot {
 	long size;		/* in bytes, or a negative errno */
-	__u64 fault_ip;
+	union {
+		__u64 fault_ip;
+		long result;	/* of a system call */
+	};
 	struct perf_branch_entry branch[32];
 };
 
