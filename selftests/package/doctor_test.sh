@@ -64,9 +64,9 @@ check "a stale module" staged "sed -i 's/srcversion=./srcversion=x/' updates/lbr
 	1 "not the one now installed.*rmmod lbr_mod" lbr
 rmmod lbr_mod
 
-"$HWTELL_BIN/selftests/lbr/model_option" fault=zero
+"$HWTELL_BIN/selftests/lbr/model/model_option" fault=zero
 check "a hypervisor that hides the hardware" gives 1 "cannot work here: .*hypervisor" hwtell doctor lbr
-"$HWTELL_BIN/selftests/lbr/model_option" fault=none
+"$HWTELL_BIN/selftests/lbr/model/model_option" fault=none
 
 echo integrity >/sys/kernel/security/lockdown
 check "lockdown" gives 1 "lockdown +integrity.*in lockdown.*mokutil --import" hwtell doctor lbr

@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0
-
-$(O)/selftests/lbr/bpf_test: private LDLIBS += -lbpf
