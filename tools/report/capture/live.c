@@ -75,7 +75,7 @@ void event_from_machine(struct event *event, const struct lbr_record *record,
 		process_add_mappings(event);
 		kernel_add_path_mappings(event);
 		event_sort_mappings(event);
-		if (event->verdict.finding == FOUND_GAP)
+		if (event->verdict.finding != FOUND_TEST)
 			tracers_name_in_path(event);
 		return;
 	}
