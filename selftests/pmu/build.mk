@@ -15,6 +15,12 @@ programs += $(O)/selftests/pmu/hooked-O0
 $(O)/selftests/pmu/hooked-O0: private override CFLAGS += -finstrument-functions -O0
 $(O)/selftests/pmu/hooked-O0: selftests/pmu/hooked.c $(O)/lib/libhwtell.a ; $(link-program)
 
+programs += $(O)/selftests/pmu/thrower
+$(O)/selftests/pmu/thrower: selftests/pmu/thrower.cc
+	@mkdir -p $(@D)
+	clang --target=aarch64-linux-gnu -O1 -Wall -Werror -finstrument-functions -c $< -o $@.o
+	$(CC) $@.o -l:libstdc++.so.6 -lgcc_s -o $@
+
 programs += $(O)/selftests/pmu/pmu_read-rs
 $(O)/selftests/pmu/pmu_read-rs: docs/examples/pmu_read.rs $(O)/lib/$(SONAME)
 	@mkdir -p $(@D).rust $(@D) && ln -sf ../../lib/$(SONAME) $(@D).rust/libhwtell.so

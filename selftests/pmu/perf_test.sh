@@ -69,7 +69,7 @@ under_perf_record() {
 beside_sleeper() {
 	local status=0 said
 
-	exec {said}< <(exec "$loop" 1000 hold 8,8,8,8,8,8,cycles)
+	exec {said}< <(exec "$loop" 1000000000 hold 8,8,8,8,8,8,cycles)
 	sleeper=$!
 	read -ru "$said" && "$@" || status=1
 	kill "$sleeper"

@@ -75,6 +75,8 @@ check "regions nest, and outlast the function that began them" mode_holds region
 	(f("outer;\\x1b[2J") | .calls == 10 and (.own[0] | near(200000; 800)) and (.total[0] | near(620000; 1500)))'
 check "folded stacks are plain lines" folds regions '^regions;outer:[^;]*;inner 400[0-9]{3}$'
 check "a longjmp ends the calls that it leaves" folds jumps '^jumps;leaf 10[0-9]{4}$'
+check "so does an exception, and C++ names are spelled out" gives 0 $'\nmain;after\\(\\) [0-9]+\n' \
+	sh -c 'echo; hwtell pmu profile --folded "$0"' "$HWTELL_BIN/selftests/pmu/thrower"
 check "signal handlers count once, even within a hook" mode_holds signals '
 	f("handler").calls == $said[0].handler and f("empty").calls == $said[0].empty and
 	(.total[0] / (20000 * $said[0].handler + 30 * $said[0].empty) | near(0.95; 0.1))'
@@ -85,6 +87,8 @@ check "the table goes to standard error, and the status is the program's" \
 	hwtell pmu profile sh -c "$program jumps; exit 7"
 check "a member gets cycles" gives 0 'total cycles +name' as_member hwtell pmu profile "$program" jumps
 check "a program with no hooks is told what to do" gives 0 -finstrument-functions hwtell pmu profile true
+check "and one that opens a handle" gives 1 "profile' has this thread's" \
+	hwtell pmu profile "$HWTELL_BIN/selftests/pmu/loop" 0 hold cycles
 check "so is a static one" gives 0 'a static' hwtell pmu profile busybox true
 check "a missing program gives 127" gives 127 '^[^:]*: cannot run [^:]*: [^:]*$' hwtell pmu profile /no/such
 check "a bad event is refused first" gives 1 "'bogus'" hwtell pmu profile -e bogus touch /tmp/ran

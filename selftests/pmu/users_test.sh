@@ -14,9 +14,9 @@ scales() {
 		END { exit !(NR == 2 && count[1] > 10000 && count[2] > 8 * count[1] && count[2] < 12 * count[1]) }'
 }
 
-# A read that is stepped for ever would outlast the timeout.
+# A read that is stepped for ever would use up gdb's CPU time. Elapsed time leaps while a guest waits.
 steps_over() {
-	gives 0 'count [1-9][0-9]*.*STEPPED' timeout 30 gdb -q -nx -batch -iex 'set auto-solib-add off' \
+	gives 0 'count [1-9][0-9]*.*STEPPED' prlimit --cpu=8 gdb -q -nx -batch -iex 'set auto-solib-add off' \
 		-ex 'break stepped' -ex run -ex 'next 4' -ex 'echo STEPPED\n' "$1"
 }
 

@@ -53,6 +53,9 @@ static int start(int fd, const char *events, unsigned int flags)
 		err = hwtell_pmu_call(fd, HWTELL_PMU_START, &request);
 	if (err == -ENOSPC)
 		return too_many(request.nr_events, request.fit);
+	if (err == -EEXIST && hwtell_pmu_is_profiled())
+		return hwtell_pmu_fail(err,
+				       "'hwtell pmu profile' has this thread's one handle: mark a region with hwtell_pmu_region_begin() instead");
 	if (err == -EOPNOTSUPP)
 		return hwtell_pmu_fail(err,
 				       "%s cannot count event %u of the list (%#x): see 'hwtell pmu info'",

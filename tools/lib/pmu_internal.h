@@ -2,6 +2,7 @@
 #ifndef HWTELL_PMU_INTERNAL_H
 #define HWTELL_PMU_INTERNAL_H
 
+#include <stdbool.h>
 #include <hwtell/pmu.h>
 
 #pragma GCC visibility push(hidden)
@@ -25,6 +26,8 @@ int hwtell_pmu_call_once(unsigned long command, void *arg);
 
 /* Narrows each thread's affinity to the fastest core type that it allows. */
 int hwtell_pmu_keep_core_type(int fd);
+
+bool hwtell_pmu_is_profiled(void);
 
 /* pmu_exit.c */
 int hwtell_pmu_before_open(void);

@@ -5,6 +5,11 @@
 
 #pragma weak hwtell_pmu_mark_
 
+bool hwtell_pmu_is_profiled(void)
+{
+	return hwtell_pmu_mark_;
+}
+
 void hwtell_pmu_region_begin(const char *name)
 {
 	if (hwtell_pmu_mark_)

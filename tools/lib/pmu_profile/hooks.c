@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * What "hwtell pmu profile" preloads into a program: the hooks of -finstrument-functions and of
- * regions, and stand-ins for the C library's calls that start a thread or leave a stack.
+ * regions, and stand-ins for the calls that start a thread or leave a stack.
  */
 
 /* It would rename the jumps that are defined here. */
@@ -185,3 +185,30 @@ FOLLOW_JUMP(longjmp)
 FOLLOW_JUMP(_longjmp)
 FOLLOW_JUMP(siglongjmp)
 FOLLOW_JUMP(__longjmp_chk)
+
+/* A library that was opened with RTLD_LOCAL has its C++ runtime where only it can see. */
+static void *find_for_caller(const char *name, const void *caller)
+{
+	void *library, *found;
+	Dl_info info;
+
+	library = dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	if (!library)
+		abort();
+	found = dlsym(library, name);
+	dlclose(library);
+	return found;
+}
+
+/* With Clang, nor do the functions that an exception leaves. The one that catches it calls this. */
+void *__cxa_begin_catch(void *exception)
+{
+	static typeof(__cxa_begin_catch) *_Atomic next;
+	typeof(__cxa_begin_catch) *real;
+
+	hook(METER_JUMP, NULL, CALLERS_STACK);
+	if (!next)
+		next = dlsym(RTLD_NEXT, __func__);
+	real = next ?: find_for_caller(__func__, __builtin_return_address(0));
+	return real(exception);
+}
