@@ -135,7 +135,7 @@ static int hooked_get_event_idx(struct pmu_hw_events *hw, struct perf_event *eve
 	if (event->overflow_handler_context == armpmu_stocks)
 		return -EAGAIN;
 	index = stock_of(pmu)->get_event_idx(hw, event);
-	return index == -EAGAIN && cpu->held ? lend(cpu, hw, event) : index;
+	return index == -EAGAIN && cpu->stock ? lend(cpu, hw, event) : index;
 }
 
 /* Perf makes these three calls only for an event that it believes to be on a counter. */

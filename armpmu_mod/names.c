@@ -15,8 +15,10 @@ static int find_listed(struct hwtell_pmu_name *event)
 	u16 number;
 
 	for (index = 0; (name = armpmu_stock_event_name(index, &number)); index++) {
-		if (event->by == HWTELL_PMU_BY_INDEX ? index != event->key :
-						       strncmp(name, event->name, sizeof(event->name)))
+		bool found = event->by == HWTELL_PMU_BY_INDEX ? index == event->key :
+			     !strncmp(name, event->name, sizeof(event->name));
+
+		if (!found)
 			continue;
 		strscpy(event->name, name, sizeof(event->name));
 		event->number = number;

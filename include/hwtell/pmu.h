@@ -189,7 +189,7 @@ int hwtell_pmu_sample_(const struct hwtell_pmu *pmu, uint32_t core_type,
 	} while (page->seq != seq);
 
 	i = page->swapped;
-	if (i) {
+	if (i && i < span->nr_events) {
 		uint64_t cycles = span->count[span->nr_events - 1];
 
 		span->count[span->nr_events - 1] = span->count[i - 1];

@@ -230,12 +230,12 @@ int pmu_profile(int argc, char **argv)
 
 	status = run(job.program);
 	if (!profile->nr_processes && WIFEXITED(status) && WEXITSTATUS(status) / 2 == EXIT_NOT_RUN / 2)
-		return WEXITSTATUS(status);
+		exit(WEXITSTATUS(status));
 	stacks_add_up(&summary, profile);
 	summary.complete = is_complete(profile, &summary, status);
 	setvbuf(out, NULL, _IOFBF, 0);
 	job.print(out, &summary);
-	if (fflush(out) || ferror(out))
+	if (fflush(out) || ferror(out) || (job.output && fclose(out)))
 		err(EXIT_FAILURE, "cannot write the profile");
 
 	if (WIFSIGNALED(status)) {

@@ -68,7 +68,7 @@ static void try_hooks(hook_t enter, hook_t leave, unsigned int calls, int64_t *l
 	const struct profile_node *root = thread_meter->levels->open;
 
 	for (int round = 0; round < COST_ROUNDS; round++) {
-		uint64_t before[HWTELL_PMU_MAX_EVENTS];
+		uint64_t before[HWTELL_PMU_MAX_EVENTS] = {};
 
 		meter_step(thread_meter, METER_FLUSH, NULL, 0);
 		for (unsigned int i = 0; i < profile->nr_events; i++)
@@ -88,7 +88,7 @@ static void try_hooks(hook_t enter, hook_t leave, unsigned int calls, int64_t *l
 static void measure_cost(struct meter_level *level)
 {
 	struct profile_node *open = level->open, *trial = tree_new_root(PROFILE_TRIAL_ROOT);
-	int64_t ours[HWTELL_PMU_MAX_EVENTS], empty[HWTELL_PMU_MAX_EVENTS];
+	int64_t ours[HWTELL_PMU_MAX_EVENTS] = {}, empty[HWTELL_PMU_MAX_EVENTS] = {};
 	void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
 	hook_t enter = dlsym(libc, "__cyg_profile_func_enter");
 	hook_t leave = dlsym(libc, "__cyg_profile_func_exit");

@@ -18,14 +18,25 @@ void (*meter_step)(struct meter *meter, enum meter_step step, const void *what, 
 
 static void open_node(struct meter_level *level, struct profile_node *node, uint64_t stack)
 {
-	if (!node) {
-		level->unrecorded++;
-		profile->lost_calls++;
-		return;
-	}
 	node->calls++;
 	node->stack = stack;
 	level->open = node;
+}
+
+/* Beneath a call for which there was no room, there is none for any. */
+static void begin_call(struct meter_level *level, enum meter_step step, const void *what, uint64_t stack)
+{
+	struct profile_node *node = NULL;
+
+	if (!level->unrecorded)
+		node = step == METER_BEGIN ? tree_enter_region(level->open, what) :
+					     tree_enter_function(level->open, (void *)what);
+	if (node) {
+		open_node(level, node, stack);
+	} else {
+		level->unrecorded++;
+		profile->lost_calls++;
+	}
 }
 
 static __attribute__((noinline))
@@ -37,9 +48,7 @@ void move_slowly(struct meter_level *level, enum meter_step step, const void *wh
 		level->unrecorded = 0;
 		level->open = tree_jump(level->open, stack);
 	} else if (step == METER_ENTER || step == METER_BEGIN) {
-		open_node(level, level->unrecorded ? NULL :
-			  step == METER_BEGIN ? tree_enter_region(level->open, what) :
-			  tree_enter_function(level->open, (void *)what), stack);
+		begin_call(level, step, what, stack);
 	} else if (step != METER_FLUSH && level->unrecorded) {
 		level->unrecorded--;
 	} else if (step == METER_LEAVE) {
