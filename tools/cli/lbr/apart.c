@@ -83,9 +83,9 @@ bool report_apart(struct job *job, int lbr, const struct lbr_record *record)
 	if (failure) {
 		warnx("the files of process %d were not decoded, as %s; reporting without them",
 		      record->pid, failure);
-		image_allow_files(false);
+		job->recording.without_files = true;
 		done = session_report(job, record);
-		image_allow_files(true);
+		job->recording.without_files = false;
 	} else {
 		copy(drafts.capture, output->capture);
 		copy(drafts.report, output->stream);

@@ -5,6 +5,7 @@
 #include <argp.h>
 #include <signal.h>
 
+#include "report/capture/live.h"
 #include "report/print/output.h"
 
 /* What a subcommand was asked to do. */
@@ -16,7 +17,7 @@ struct job {
 	char **command;
 	bool all;
 
-	uint32_t features;	/* LBR_HAS_*, once the session has begun */
+	struct recording recording;	/* once the session has begun */
 	unsigned long limit;	/* of events; 0 for none */
 	const char *subject;	/* the function or system call, as typed */
 };

@@ -71,7 +71,10 @@ int session_begin(struct job *job)
 	if (job->config.trigger == LBR_TRIGGER_RETURN && info.depth < LBR_MAX_DEPTH &&
 	    !(job->config.filter & LBR_FILTER_KINDS) && !(job->config.flags & LBR_START_PATH))
 		job->config.filter |= TESTS_AND_RETURNS;
-	job->features = info.features;
+	job->recording = (struct recording){
+		info.features, job->config.symbol,
+		job->output.capture_path || job->output.detail == DETAIL_INSNS,
+	};
 	if (session_start(lbr, job) || !output_open(&job->output, &info)) {
 		close(lbr);
 		return -1;
@@ -93,14 +96,10 @@ int session_attach(int lbr, pid_t pid, uint32_t flags)
 
 bool session_report(struct job *job, const struct lbr_record *record)
 {
-	const struct recording recording = {
-		job->features, job->config.symbol,
-		job->output.capture || job->output.detail == DETAIL_INSNS,
-	};
 	struct event event;
 	bool done;
 
-	event_from_machine(&event, record, &recording);
+	event_from_machine(&event, record, &job->recording);
 	done = output_event(&job->output, &event);
 	event_free(&event);
 	return done;

@@ -94,16 +94,16 @@ static bool has_stayed(const struct lbr_record *before, const struct lbr_record 
 }
 
 /* The thread is not stopped, so its stack counts only if it lay still meanwhile. Takes @record. */
-static struct lbr_record *with_stack(int lbr, struct lbr_record *record)
+static struct lbr_record *with_stack(struct job *job, int lbr, struct lbr_record *record)
 {
-	static uint64_t buffer[(sizeof(struct lbr_stack) + MAX_STACK) / sizeof(uint64_t)];
+	uint64_t buffer[(sizeof(struct lbr_stack) + MAX_STACK) / sizeof(uint64_t)];
 	struct lbr_stack *stack = (struct lbr_stack *)buffer;
 	struct room again;
 
 	for (int i = 0; i < STACK_ATTEMPTS && registers_of(record); i++) {
 		bool stayed;
 
-		if (!process_copy_stack(record, stack, MAX_STACK) ||
+		if (!process_copy_stack(&job->recording.maps, record, stack, MAX_STACK) ||
 		    take_snapshot(lbr, record->tid, &again))
 			break;
 		stayed = has_stayed(record, &again.history.record);
@@ -140,7 +140,7 @@ int lbr_snap(int argc, char **argv)
 	poll(&(struct pollfd){ lbr, POLLIN }, 1, snap.wait_ms);
 	error = take_snapshots(&snap, lbr);
 	for (size_t i = 0; !error && i < snap.count; i++)
-		snap.records[i] = with_stack(lbr, snap.records[i]);
+		snap.records[i] = with_stack(&snap.job, lbr, snap.records[i]);
 	close(lbr);
 	if (error)
 		warnx("no snapshot of process %d: %s", snap.job.pid,
@@ -151,5 +151,6 @@ int lbr_snap(int argc, char **argv)
 		free(snap.records[i]);
 	}
 	free(snap.records);
+	process_forget(&snap.job.recording.maps);
 	return output_close(&snap.job.output) && done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -78,7 +78,7 @@ static bool report_batch(struct stream *stream)
 		warnx("cannot read " LBR_DEVICE ": %s", hwtell_lbr_strerror((int)size));
 		stream->failed = true;
 	}
-	process_forget();
+	process_forget(&stream->job->recording.maps);
 	while (!has_enough(stream) && (record = hwtell_lbr_next(stream->buffer, size, record))) {
 		if (record->pid == self)
 			continue;
@@ -190,6 +190,7 @@ int stream_job(struct job *job)
 	wait_and_report(&stream, stop_event);
 	drain(&stream);
 	free(stream.buffer);
+	process_forget(&job->recording.maps);
 	if (!job->output.events && !stream.obstructed) {
 		if (job->pid && !signals_stopped())
 			warnx("process %d ended with nothing to report", job->pid);

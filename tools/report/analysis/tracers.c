@@ -70,30 +70,28 @@ static size_t tracer_at(const struct event *event, uint64_t address)
 }
 
 /* Once a run. Returns whether it is one that has a name. */
-static bool warn_of(size_t tracer)
+static bool warn_of(struct recording *recording, size_t tracer)
 {
-	static bool named[NO_TRACER];
-
 	if (tracer == NO_TRACER || !tracers[tracer].name)
 		return false;
-	if (!named[tracer])
+	if (!(recording->tracers_named & 1U << tracer))
 		warnx("%s is in the way, and its branches push out the kernel's own; %s",
 		      tracers[tracer].name, tracers[tracer].remedy);
-	named[tracer] = true;
+	recording->tracers_named |= 1U << tracer;
 	return true;
 }
 
-void tracers_name_in_path(const struct event *event)
+void tracers_name_in_path(struct recording *recording, const struct event *event)
 {
 	size_t best = NO_TRACER;
 
 	for (size_t i = 0; i < event->count; i++)
 		best = MIN(best, tracer_in(event->mappings[i]));
-	warn_of(best);
+	warn_of(recording, best);
 }
 
 /* Looks at the capture's own branches too: a tracer that shares our probe runs among them. */
-static bool name_tracer(const struct lbr_record *record, int first)
+static bool name_tracer(struct recording *recording, const struct lbr_record *record, int first)
 {
 	size_t best = NO_TRACER;
 
@@ -105,11 +103,11 @@ static bool name_tracer(const struct lbr_record *record, int first)
 
 		best = MIN(best, MIN(from, to));
 	}
-	return warn_of(best);
+	return warn_of(recording, best);
 }
 
 /* Returns whether it shortened the history. */
-bool trim_other_tracers(struct event *event)
+bool trim_other_tracers(struct recording *recording, struct event *event)
 {
 	struct lbr_record *record = event->record;
 	const struct perf_branch_entry *history = history_of(record);
@@ -123,13 +121,13 @@ bool trim_other_tracers(struct event *event)
 	       (!own || tracer_at(event, history[own].to) == NO_TRACER))
 		own++;
 	if (own == length) {
-		if (!length && name_tracer(record, 0))
+		if (!length && name_tracer(recording, record, 0))
 			record->gap = LBR_GAP_TRACER;
 		return false;
 	}
 	while (own && strstr(name_at(history[own - 1].from), "_thunk"))
 		own--;
-	name_tracer(record, record->skip + own);
+	name_tracer(recording, record, record->skip + own);
 	trim_branches(record, own, length);
 	record->gap = LBR_GAP_TRACER;
 	return true;

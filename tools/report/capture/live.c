@@ -50,11 +50,11 @@ static void complete(struct event *event, const struct lbr_record *record, uint3
 		classify(event, &history[i], features);
 }
 
-static void finish_trigger(struct event *event, const char *probed)
+static void finish_trigger(struct recording *recording, struct event *event)
 {
-	uint64_t start = trim_own_probe(event, probed);
+	uint64_t start = trim_own_probe(event, recording->probed);
 
-	if (trim_other_tracers(event))
+	if (trim_other_tracers(recording, event))
 		start = 0;
 	if (event->record->type == LBR_RECORD_RETURN)
 		call_from_ring(event, start);
@@ -64,7 +64,7 @@ static void finish_trigger(struct event *event, const char *probed)
 }
 
 void event_from_machine(struct event *event, const struct lbr_record *record,
-			const struct recording *recording)
+			struct recording *recording)
 {
 	const struct lbr_record *fault;
 
@@ -72,20 +72,20 @@ void event_from_machine(struct event *event, const struct lbr_record *record,
 		kernel_refresh();
 	if (call_of(record)) {
 		call_from_path(event, record, recording->with_code);
-		process_add_mappings(event);
+		process_add_mappings(recording, event);
 		kernel_add_path_mappings(event);
 		event_sort_mappings(event);
 		if (event->verdict.finding != FOUND_TEST)
-			tracers_name_in_path(event);
+			tracers_name_in_path(recording, event);
 		return;
 	}
 	event_init(event, record);
-	process_add_mappings(event);
+	process_add_mappings(recording, event);
 	complete(event, event->record, recording->features);
 	fault = hwtell_lbr_fault(event->record);
 	if (fault)
 		complete(event, fault, recording->features);
 	if (record->filter & PERF_SAMPLE_BRANCH_KERNEL &&
 	    (record->type == LBR_RECORD_FUNCTION || record->type == LBR_RECORD_RETURN))
-		finish_trigger(event, recording->probed);
+		finish_trigger(recording, event);
 }

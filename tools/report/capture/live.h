@@ -5,23 +5,36 @@
 
 #include "report/event.h"
 
-/* What a session's records need in order to become events. */
+/* The last process asked about. Each thread adds lines, so it must not be read for each. */
+struct process_maps {
+	pid_t pid, tid;
+	char *text;
+	struct region *regions;
+	size_t count;
+	uint64_t code_start, code_end;	/* around all its code */
+};
+
+/* What a session's records need in order to become events, and what is kept between them. */
 struct recording {
 	uint32_t features;	/* LBR_HAS_* */
 	const char *probed;	/* the symbol of its trigger */
 	bool with_code;		/* a path is to keep its instructions */
+	bool without_files;	/* no program's file is to be opened */
+	uint32_t tracers_named;	/* a bit for each that has been warned of */
+	struct process_maps maps;
 };
 
 /* live.c */
 void event_from_machine(struct event *event, const struct lbr_record *record,
-			const struct recording *recording);
+			struct recording *recording);
 
 /* process.c */
-void process_add_mappings(struct event *event);
+void process_add_mappings(struct recording *recording, struct event *event);
 /* Of a snapshot with registers: up to @room bytes, a multiple of 8. False if it cannot be read. */
-bool process_copy_stack(const struct lbr_record *record, struct lbr_stack *stack, size_t room);
+bool process_copy_stack(struct process_maps *maps, const struct lbr_record *record,
+			struct lbr_stack *stack, size_t room);
 /* For when there are records that are newer than what was last read of a process. */
-void process_forget(void);
+void process_forget(struct process_maps *maps);
 
 /* kallsyms.c. Reads the symbols if a module has come or gone, and says whether it did. */
 bool kallsyms_update(void);
@@ -44,8 +57,8 @@ void trim_branches(struct lbr_record *record, int first, int end);
 void thunks_fold(struct lbr_record *record);
 
 /* tracers.c */
-bool trim_other_tracers(struct event *event);
-void tracers_name_in_path(const struct event *event);
+bool trim_other_tracers(struct recording *recording, struct event *event);
+void tracers_name_in_path(struct recording *recording, const struct event *event);
 
 /* The least that a filter must record for the way between its records to follow from the code. */
 #define TESTS_AND_RETURNS (PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_ANY_RETURN)

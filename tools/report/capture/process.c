@@ -19,20 +19,11 @@ struct region {
 	unsigned long era;	/* in which @mapping was found */
 };
 
-/* The last process asked about. Each thread adds lines, so it must not be read for each. */
-static struct {
-	pid_t pid, tid;
-	char *text;
-	struct region *regions;
-	size_t count;
-	uint64_t code_start, code_end;	/* around all its code */
-} maps;
-
-void process_forget(void)
+void process_forget(struct process_maps *maps)
 {
-	free(maps.text);
-	free(maps.regions);
-	memset(&maps, 0, sizeof(maps));
+	free(maps->text);
+	free(maps->regions);
+	*maps = (struct process_maps){};
 }
 
 static bool is_code(const struct region *region)
@@ -40,30 +31,30 @@ static bool is_code(const struct region *region)
 	return region && strnlen(region->rest, 4) == 4 && region->rest[3] == 'x';
 }
 
-static void read_maps(const struct lbr_record *record)
+static void read_maps(struct process_maps *maps, const struct lbr_record *record)
 {
 	char path[32], *rest, *line;
 
-	if (maps.text && maps.pid == record->pid && (maps.count || maps.tid == record->tid))
+	if (maps->text && maps->pid == record->pid && (maps->count || maps->tid == record->tid))
 		return;
-	process_forget();
+	process_forget(maps);
 	/* By thread, since a process whose main thread has exited shows none. */
 	snprintf(path, sizeof(path), "/proc/%d/maps", record->tid);
-	maps.pid = record->pid;
-	maps.tid = record->tid;
-	maps.text = read_text(path);
-	for (rest = maps.text; (line = strsep(&rest, "\n"));) {
+	maps->pid = record->pid;
+	maps->tid = record->tid;
+	maps->text = read_text(path);
+	for (rest = maps->text; (line = strsep(&rest, "\n"));) {
 		struct region region = { strtoull(line, &line, 16) };
 
 		if (*line != '-' || is_kernel_address(region.start))
 			continue;
 		region.end = strtoull(line + 1, &line, 16);
 		region.rest = line;
-		maps.regions = array_grow(maps.regions, maps.count, sizeof(region));
-		maps.regions[maps.count++] = region;
+		maps->regions = array_grow(maps->regions, maps->count, sizeof(region));
+		maps->regions[maps->count++] = region;
 		if (is_code(&region)) {
-			maps.code_start = maps.code_start ?: region.start;
-			maps.code_end = region.end;
+			maps->code_start = maps->code_start ?: region.start;
+			maps->code_end = region.end;
 		}
 	}
 }
@@ -76,20 +67,20 @@ static int by_address(const void *key, const void *element)
 	return (address >= region->end) - (address < region->start);
 }
 
-static struct region *find_region(uint64_t address)
+static struct region *find_region(const struct process_maps *maps, uint64_t address)
 {
-	if (!maps.count)
+	if (!maps->count)
 		return NULL;
-	return bsearch(&address, maps.regions, maps.count, sizeof(*maps.regions), by_address);
+	return bsearch(&address, maps->regions, maps->count, sizeof(*maps->regions), by_address);
 }
 
-static struct region *find_code(uint64_t address)
+static struct region *find_code(const struct process_maps *maps, uint64_t address)
 {
 	struct region *region;
 
-	if (address < maps.code_start || address >= maps.code_end)
+	if (address < maps->code_start || address >= maps->code_end)
 		return NULL;
-	region = find_region(address);
+	region = find_region(maps, address);
 	return is_code(region) ? region : NULL;
 }
 
@@ -128,14 +119,15 @@ static struct image *open_mapped_file(const struct mapping *mapping, pid_t pid, 
 }
 
 /* The file is looked at each time, since it may have been rebuilt in place. */
-static struct mapping *mapping_of(const struct lbr_map *map, const char *path, pid_t pid)
+static struct mapping *mapping_of(const struct recording *recording, const struct lbr_map *map,
+				  const char *path, pid_t pid)
 {
 	struct mapping key = { map->start, map->end, map->offset, map->flags & ~MAPPING_KERNEL,
 			       .path = path, .module = "", .symbol = "" };
 	struct image *image = NULL;
 	struct mapping *mapping;
 
-	if (mapping_is_code(&key))
+	if (mapping_is_code(&key) && !recording->without_files)
 		image = open_mapped_file(&key, pid, map->inode);
 	if (image)
 		key.id = image->id;
@@ -144,7 +136,7 @@ static struct mapping *mapping_of(const struct lbr_map *map, const char *path, p
 	return mapping;
 }
 
-static struct mapping *mapping_of_region(struct region *region)
+static struct mapping *mapping_of_region(const struct recording *recording, struct region *region)
 {
 	struct lbr_map map = { .start = region->start, .end = region->end, .flags = LBR_MAP_EXEC };
 	int length = 0;
@@ -154,21 +146,22 @@ static struct mapping *mapping_of_region(struct region *region)
 	if (sscanf(region->rest, "%*s %llx %*s %llu %n", &map.offset, &map.inode, &length) != 2)
 		return NULL;
 	region->era = place_era();
-	region->mapping = mapping_of(&map, region->rest + length, maps.pid);
+	region->mapping = mapping_of(recording, &map, region->rest + length, recording->maps.pid);
 	return region->mapping;
 }
 
-static void add_code_at(struct event *event, uint64_t address)
+static void add_code_at(struct recording *recording, struct event *event, uint64_t address)
 {
+	struct process_maps *maps = &recording->maps;
 	struct mapping *mapping;
 	struct region *region;
 
 	if (!address || is_kernel_address(address) || event->count >= LBR_MAX_MAPS ||
 	    event_mapping(event, address))
 		return;
-	read_maps(event->record);
-	region = find_code(address);
-	mapping = region ? mapping_of_region(region) : NULL;
+	read_maps(maps, event->record);
+	region = find_code(maps, address);
+	mapping = region ? mapping_of_region(recording, region) : NULL;
 	if (mapping)
 		event_add_mapping(event, mapping);
 }
@@ -185,36 +178,37 @@ static uint64_t word_at(const struct lbr_stack *stack, size_t at)
 	return word_size(stack) == sizeof(uint64_t) ? *(const uint64_t *)word : *(const uint32_t *)word;
 }
 
-void process_add_mappings(struct event *event)
+void process_add_mappings(struct recording *recording, struct event *event)
 {
 	const struct lbr_record *record = event->record;
 	const struct lbr_stack *stack = hwtell_lbr_section(record, LBR_SECTION_STACK, NULL);
 	const struct lbr_map *map = NULL;
 
 	while ((map = hwtell_lbr_section(record, LBR_SECTION_MAP, map)))
-		event_add_mapping(event, mapping_of(map, map->path, record->pid));
+		event_add_mapping(event, mapping_of(recording, map, map->path, record->pid));
 	/* The module has listed all that matter. */
 	if (record->type == LBR_RECORD_CRASH || event->count)
 		return;
-	add_code_at(event, record->ip);
+	add_code_at(recording, event, record->ip);
 	for (int i = 0; i < history_length(record); i++) {
-		add_code_at(event, history_of(record)[i].from);
-		add_code_at(event, history_of(record)[i].to);
+		add_code_at(recording, event, history_of(record)[i].from);
+		add_code_at(recording, event, history_of(record)[i].to);
 	}
 	for (size_t at = 0; stack && at < stack_size(stack); at += word_size(stack))
-		add_code_at(event, word_at(stack, at));
+		add_code_at(recording, event, word_at(stack, at));
 }
 
-bool process_copy_stack(const struct lbr_record *record, struct lbr_stack *stack, size_t room)
+bool process_copy_stack(struct process_maps *maps, const struct lbr_record *record,
+			struct lbr_stack *stack, size_t room)
 {
 	const struct region *region;
 	char path[32];
 	ssize_t size;
 	int fd;
 
-	read_maps(record);
+	read_maps(maps, record);
 	stack->start = registers_of(record)[LBR_REG_SP] & -sizeof(uint64_t);
-	region = find_region(stack->start);
+	region = find_region(maps, stack->start);
 	snprintf(path, sizeof(path), "/proc/%d/mem", record->tid);
 	fd = region ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	if (fd < 0)
@@ -222,7 +216,7 @@ bool process_copy_stack(const struct lbr_record *record, struct lbr_stack *stack
 	size = pread(fd, stack->data, MIN(room, region->end - stack->start), (off_t)stack->start);
 	close(fd);
 	/* What lies past the last return address is of no use, and may be private. */
-	while (size > 0 && !find_code(word_at(stack, size - word_size(stack))))
+	while (size > 0 && !find_code(maps, word_at(stack, size - word_size(stack))))
 		size -= (ssize_t)word_size(stack);
 	if (size <= 0)
 		return false;

@@ -12,7 +12,6 @@
 #include "report/symbols/image.h"
 
 static struct image *images, *vdso;
-static bool files_allowed = true;
 
 static const Dwfl_Callbacks callbacks = {
 	.find_elf = dwfl_build_id_find_elf,
@@ -105,7 +104,7 @@ static struct image *find_open(const struct stat *stat)
 struct image *image_open(const char *path, const char *name)
 {
 	/* Opening a device or a FIFO can have effects, or block, so look first. */
-	int handle = files_allowed ? open(path, O_PATH | O_CLOEXEC) : -1, fd;
+	int handle = open(path, O_PATH | O_CLOEXEC), fd;
 	struct image *image = NULL;
 	char link[32];
 	struct stat stat;
@@ -153,11 +152,6 @@ struct image *image_open_by_id(const struct build_id *id)
 	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", hex, hex + 2);
 	image = image_open(path, path);
 	return image && build_id_equal(&image->id, id) ? image : NULL;
-}
-
-void image_allow_files(bool allow)
-{
-	files_allowed = allow;
 }
 
 size_t image_count(void)

@@ -60,7 +60,6 @@ struct image {
 struct image *image_open(const char *path, const char *name);
 struct image *image_open_vdso(void);
 struct image *image_open_by_id(const struct build_id *id);
-void image_allow_files(bool allow);
 size_t image_count(void);
 void image_forget_sources(void);
 void image_close_all(void);

@@ -31,6 +31,8 @@ static struct {
 	time_t now;		/* a block that was read before this is read again */
 	htab_t blocks;
 	struct block *recent[RECENT_BLOCKS];
+	/* Instructions come in runs, and matching a name takes longer than decoding one. */
+	struct meaning { const struct symbol *symbol; uint32_t function; enum role role; } last;
 } kcore;
 
 static void open_kcore(void)
@@ -155,8 +157,6 @@ static bool is_hook(const struct insn *insn, const struct symbol *function)
 static void add_meaning(struct insn *insn)
 {
 	const struct symbol *symbol = kallsyms_find(insn->address);
-	/* Instructions come in runs, and matching a name takes longer than decoding one. */
-	static struct { uint64_t start; time_t when; uint32_t function; enum role role; } last;
 
 	if (!symbol) {
 		/* The ITS mitigation makes thunks in memory of its own. */
@@ -164,15 +164,15 @@ static void add_meaning(struct insn *insn)
 			insn->role = ROLE_INDIRECT_THUNK;
 		return;
 	}
-	if (last.start != symbol->start || last.when != kcore.now) {
+	if (kcore.last.symbol != symbol) {
 		const char *cold = strstr(symbol->name, ".cold");
 		size_t hot = cold ? (size_t)(cold - symbol->name) : strlen(symbol->name);
 
-		last = (typeof(last)){ symbol->start, kcore.now, iterative_hash(symbol->name, hot, 0) | 1,
-				       role_of(symbol->name) };
+		kcore.last = (struct meaning){ symbol, iterative_hash(symbol->name, hot, 0) | 1,
+					       role_of(symbol->name) };
 	}
-	insn->function = last.function;
-	insn->role = last.role;
+	insn->function = kcore.last.function;
+	insn->role = kcore.last.role;
 	if (is_hook(insn, symbol)) {
 		insn->type = PERF_BR_UNKNOWN;
 		insn->target = 0;
@@ -206,6 +206,7 @@ const struct code_block *kcore_block(uint64_t address)
 void kcore_refresh(bool symbols_changed)
 {
 	kcore.now = time(NULL);
+	kcore.last.symbol = NULL;
 	if (!kcore.blocks || (!symbols_changed && htab_elements(kcore.blocks) <= MAX_BLOCKS))
 		return;
 	htab_empty(kcore.blocks);
