@@ -102,10 +102,20 @@ void lbr_maps_add(struct lbr_maps *maps, struct mm_struct *mm, unsigned long add
 void lbr_maps_add_callers(struct lbr_maps *maps, struct mm_struct *mm,
 			  const struct lbr_user_stack *stack)
 {
-	for (u32 at = 0; at < stack->size; at += stack->word_size)
-		lbr_maps_add(maps, mm, stack->word_size == sizeof(u32) ? *(u32 *)(stack->data + at) :
-									 *(u64 *)(stack->data + at),
-			     true);
+	struct vm_area_struct *last = NULL;
+
+	for (u32 at = 0; at < stack->size; at += stack->word_size) {
+		u64 word = stack->word_size == sizeof(u32) ? *(u32 *)(stack->data + at) :
+							     *(u64 *)(stack->data + at);
+
+		/* Most are small numbers, text, or point near the one before. */
+		if (word < PAGE_SIZE || word >= TASK_SIZE_MAX ||
+		    (last && word >= last->vm_start && word < last->vm_end))
+			continue;
+		last = vma_lookup(mm, word);
+		if (last && last->vm_flags & VM_EXEC)
+			lbr_maps_add(maps, mm, word, true);
+	}
 }
 
 static void *put_mapping(void *at, const struct mapping *mapping, char *scratch, size_t *room)
