@@ -15,17 +15,18 @@ decided_at() {
 
 # An interrupt can overflow the ring, so one that says nothing may try again. None may be wrong.
 names_each_shape() {
-	local shape try marks_of=(before_clean_up in_a_row through_memory without_a_branch in_a_row)
+	local shape try
+	local marks_of=(before_clean_up in_a_row through_memory without_a_branch in_a_row replacing_an_error)
 
 	for try in 1 2 3 4; do
-		hwtell lbr "$@" --json -- "$asker" shapes >json && holds json 'length == 7' || return
-		holds json '.[:5] | all(.decided)' && break
+		hwtell lbr "$@" --json -- "$asker" shapes >json && holds json 'length == 9' || return
+		holds json '.[:6] | all(.decided)' && break
 		echo "try $try left one undecided"
 	done
 	for shape in "${!marks_of[@]}"; do
 		decided_at "$shape" "${marks_of[shape]}" || return
 	done
-	holds json '.[5:] | all(.decided == null and .traced != null)' &&
+	holds json '.[6:] | all(.decided == null and .traced != null)' &&
 		holds json 'all(.[].branches[] | .from, .to; .symbol // "" | test("thunk|__pfx|safe_ret") | not)'
 }
 

@@ -115,11 +115,43 @@ static noinline int lost_in_a_gap(void)
 	return -ERANGE;
 }
 
+static noinline int gives_no(void)
+{
+	return NO;
+}
+
+/* The last test could have changed the error, but did not cause it. */
+static noinline int with_failing_clean_up(void)
+{
+	int err = -EBUSY, late;
+
+	if (NO)
+		err = gives_no();
+	OPTIMIZER_HIDE_VAR(err);
+	late = gives_no();
+	if (late) {
+		tidy();
+		return late;
+	}
+	tidy();
+	return err;
+}
+
+/* Any error of the callee's would have done. */
+static noinline int replacing_an_error(void)
+{
+	if (before_clean_up() < 0) {	/* at: replacing_an_error */
+		tidy();
+		return -EINVAL;
+	}
+	return NO;
+}
+
 noinline int lbr_target_fail(unsigned int shape)
 {
 	static int (*const shapes[TARGET_SHAPES])(void) = {
 		before_clean_up, in_a_row, through_memory, without_a_branch, across_gaps,
-		from_elsewhere, lost_in_a_gap,
+		replacing_an_error, from_elsewhere, lost_in_a_gap, with_failing_clean_up,
 	};
 	int err = shapes[shape % TARGET_SHAPES]();
 

@@ -27,7 +27,7 @@ enum target_command {
 	TARGET_FAIL,		/* in that one of failing.c's shapes */
 };
 
-#define TARGET_SHAPES 7
+#define TARGET_SHAPES 9
 
 int lbr_target_fail(unsigned int shape);
 

@@ -13,7 +13,8 @@
  *	    call fput			out:
  *	1:  mov $-EINVAL, %eax		    mov %ebx, %eax
  *
- * The deciding test is the frame's last whose other way could have led to another result.
+ * The deciding test is the frame's last whose other way could have led to another result. An
+ * instruction that faults is a test too.
  */
 #include <stdlib.h>
 
@@ -27,7 +28,8 @@
 struct test {
 	const struct node *node;
 	struct sketch before;
-	bool of_error;		/* it tests an equal value from elsewhere */
+	bool after_work;	/* the frame has called something since it set the value */
+	bool of_error;		/* it may only be passing on a callee's error */
 	uint32_t error_origin;
 };
 
@@ -39,6 +41,7 @@ struct inquiry {
 	struct test tests[MAX_TESTS];	/* a ring */
 	size_t nr_tests;
 	bool settled;		/* the frame has tested the value itself, so it had chosen by then */
+	bool worked;
 	bool entered;		/* the frame was seen from its start */
 	struct cell sink;	/* where the frame left the value, if not in the result register */
 };
@@ -60,6 +63,28 @@ static void find_sink(struct inquiry *inquiry, const struct machine *machine)
 			inquiry->sink = *cell;
 }
 
+static bool is_test(const struct node *node)
+{
+	return node->kind == NODE_INSN && node->insn->type == PERF_BR_COND;
+}
+
+/*
+ * Whether a test of an error may be how the compiler passes that very error on. It sets it again if
+ * it has compared it with this one, or knows that the callee has no other result but 0.
+ */
+static bool may_pass_on(const struct inquiry *inquiry, const struct machine *machine,
+			const struct node *test)
+{
+	const typeof(machine->flags) *flags = &machine->flags;
+	enum condition condition = test->insn->condition;
+
+	if (!value_is(flags->left, inquiry->value) ||
+	    (condition != IF_EQUAL && condition != IF_NOT_EQUAL))
+		return false;
+	return flags->operation == OP_COMPARE ? value_is(flags->right, inquiry->value) :
+	       inquiry->flow->nodes[flags->left.origin].level == test->level + 1;
+}
+
 static void watch_frame(const struct machine *machine, const struct node *node, void *data)
 {
 	struct inquiry *inquiry = data;
@@ -72,15 +97,15 @@ static void watch_frame(const struct machine *machine, const struct node *node, 
 		return;
 	if (node->kind == NODE_ADRIFT)
 		inquiry->entered = false;
-	if (node->kind != NODE_SKIP && (node->kind != NODE_INSN || node->insn->type != PERF_BR_COND))
-		return;
+	inquiry->worked |= node->kind == NODE_BACK && machine->node > inquiry->origin;
 	tested = node->kind == NODE_INSN ? machine_tested_error(machine) : NULL;
 	inquiry->settled = tested && is_the_value(inquiry, *tested);
-	if (inquiry->settled)
+	if (inquiry->settled || (node->kind != NODE_SKIP && node->kind != NODE_FAULT && !is_test(node)))
 		return;
 	test = &inquiry->tests[inquiry->nr_tests++ % MAX_TESTS];
 	test->node = node;
-	test->of_error = tested && value_is(*tested, inquiry->value);
+	test->after_work = inquiry->worked;
+	test->of_error = tested && may_pass_on(inquiry, machine, node);
 	test->error_origin = tested ? tested->origin : 0;
 	sketch_from(&test->before, machine);
 }
@@ -98,8 +123,18 @@ static unsigned int outcomes_of(const struct inquiry *inquiry, struct value valu
 
 struct tally {
 	const struct inquiry *inquiry;
+	const struct machine *at_test;
 	unsigned int outcomes;
 };
+
+/* As in "if (err) return err", where the int that is passed on is most likely an error. */
+static bool is_what_was_tested(const struct machine *at_test, struct value value)
+{
+	const typeof(at_test->flags) *flags = &at_test->flags;
+
+	return value.base && flags->operation == OP_TEST && flags->size == sizeof(int) &&
+	       flags->left.origin == value.origin && flags->right.origin == value.origin;
+}
 
 static void count_outcome(struct machine *machine, bool returns, void *data)
 {
@@ -107,7 +142,9 @@ static void count_outcome(struct machine *machine, bool returns, void *data)
 	const struct cell *sink = &tally->inquiry->sink;
 	const struct cell *cell = machine_cell(machine, sink->base, sink->offset);
 
-	if (!sink->size)
+	if (!sink->size && is_what_was_tested(tally->at_test, machine->registers[LBR_REG_AX]))
+		tally->outcomes |= OTHER_ERROR;
+	else if (!sink->size)
 		tally->outcomes |= outcomes_of(tally->inquiry, machine->registers[LBR_REG_AX]);
 	else if (cell->size && cell->base == sink->base && cell->offset == sink->offset)
 		tally->outcomes |= outcomes_of(tally->inquiry, cell->value);
@@ -118,15 +155,41 @@ static void count_outcome(struct machine *machine, bool returns, void *data)
 /* What the frame could return from @start on. -1 if that is too much to find out. */
 static int outcomes_from(const struct inquiry *inquiry, const struct test *test, uint64_t start)
 {
-	struct tally tally = { inquiry };
+	struct tally tally = { inquiry, &test->before.machine };
 	const struct insn *first = inquiry->world.code(start);
 
 	/* A conditional tail call */
-	if (first->function != test->node->insn->function && first->role != ROLE_RETURN_THUNK)
+	if (is_test(test->node) && first->function != test->node->insn->function &&
+	    first->role != ROLE_RETURN_THUNK)
 		return first->role == ROLE_NO_RETURN ? 0 : NO_ERROR;
 	if (!explore(&test->before, start, 0, count_outcome, &tally) && !(tally.outcomes & NO_ERROR))
 		return -1;
 	return (int)tally.outcomes;
+}
+
+static bool sets_constant(const struct node *node)
+{
+	const struct insn *insn = node->insn;
+
+	if (node->kind != NODE_INSN)
+		return node->kind == NODE_SKIP;
+	return insn->second.kind == OPERAND_NUMBER &&
+	       (insn->operation == OP_MOVE || (insn->operation == OP_AND && !insn->second.number) ||
+		(insn->operation == OP_OR && (int32_t)insn->second.number == -1));
+}
+
+/* Of bits or a constant that the frame itself had set: its other way was closed before. */
+static bool was_foregone(const struct inquiry *inquiry, const struct test *test)
+{
+	const struct machine *machine = &test->before.machine;
+	const struct node *origin = &inquiry->flow->nodes[machine->flags.left.origin];
+
+	/* A callee may hand back one of its arguments as its answer. */
+	if (machine->flags.operation == OP_OTHER || machine->flags.right.base ||
+	    (!machine->flags.left.base && machine->flags.left.origin == machine->registers[LBR_REG_AX].origin))
+		return false;
+	return machine_tested_fixed_bits(machine) ||
+	       (!machine->flags.left.base && origin->frame == inquiry->frame && sets_constant(origin));
 }
 
 enum bearing { IRRELEVANT, DECIDES, UNCLEAR };
@@ -134,19 +197,22 @@ enum bearing { IRRELEVANT, DECIDES, UNCLEAR };
 static enum bearing bearing_of(const struct inquiry *inquiry, const struct test *test)
 {
 	const struct insn *insn = test->node->insn;
-	uint64_t ways[] = { insn_next(insn), insn->target };
+	bool fault = test->node->kind == NODE_FAULT, taken = fault || test->node->taken;
+	uint64_t ways[] = { insn_next(insn), fault ? test->node->until : insn->target };
 	int real, other;
 
 	if (test->node->kind == NODE_SKIP)
 		return outcomes_from(inquiry, test, insn->address) == SAME ? IRRELEVANT : UNCLEAR;
-	other = outcomes_from(inquiry, test, ways[!test->node->taken]);
+	other = outcomes_from(inquiry, test, ways[!taken]);
 	if (other == SAME || !other)
 		return IRRELEVANT;
-	/* The other way was closed before, by something that cannot be followed. */
-	if (machine_tested_fixed_bits(&test->before.machine))
+	if (!fault && was_foregone(inquiry, test))
+		return UNCLEAR;
+	/* Clean-up that could have failed in its own way looks just like a choice between errors. */
+	if (test->after_work && !(other & NO_ERROR))
 		return UNCLEAR;
 	/* It decides only if the failure was certain from then on. */
-	real = outcomes_from(inquiry, test, ways[test->node->taken]);
+	real = outcomes_from(inquiry, test, ways[taken]);
 	if (other < 0 || real < 0 || real & NO_ERROR || !(real & SAME))
 		return UNCLEAR;
 	return other & ~real ? DECIDES : UNCLEAR;
@@ -154,11 +220,10 @@ static enum bearing bearing_of(const struct inquiry *inquiry, const struct test 
 
 static struct verdict verdict_at(const struct node *node, enum finding finding)
 {
-	bool is_test = node->kind == NODE_INSN && node->insn->type == PERF_BR_COND;
-
 	return (struct verdict){
 		node->until && node->kind == NODE_SKIP ? node->until : node->insn->address, finding,
-		node->hop + (is_test && node->taken), node->level, is_test && !node->taken,
+		node->hop + (is_test(node) ? node->taken : node->kind == NODE_FAULT), node->level,
+		is_test(node) && !node->taken,
 	};
 }
 
@@ -170,6 +235,7 @@ static const struct test *find_test(struct inquiry *inquiry, struct verdict *ver
 	inquiry->frame = origin->frame;
 	inquiry->nr_tests = 0;
 	inquiry->settled = false;
+	inquiry->worked = false;
 	inquiry->entered = true;
 	inquiry->sink.size = 0;
 	replay(&inquiry->world, inquiry->flow, LBR_REG_AX, watch_frame, inquiry);
@@ -210,17 +276,6 @@ static bool resolve(const struct inquiry *inquiry, struct value *value, const st
 	return true;
 }
 
-static bool sets_constant(const struct node *node)
-{
-	const struct insn *insn = node->insn;
-
-	if (node->kind != NODE_INSN)
-		return node->kind == NODE_SKIP;
-	return insn->second.kind == OPERAND_NUMBER &&
-	       (insn->operation == OP_MOVE || (insn->operation == OP_AND && !insn->second.number) ||
-		(insn->operation == OP_OR && (int32_t)insn->second.number == -1));
-}
-
 static enum finding unknown_from(const struct node *node)
 {
 	if (node->kind != NODE_INSN)
@@ -251,8 +306,12 @@ static struct verdict judge(struct inquiry *inquiry)
 	inquiry->origin = value.origin;
 	/* Nor does a caller that checks its callee's error, and sets the same one again. */
 	for (int reloads = 0; reloads < MAX_RELOADS; reloads++) {
+		struct verdict of_caller = verdict;
 		const struct test *test = find_test(inquiry, &verdict);
 
+		/* All bad addresses fault in the same few helpers, so their caller says more. */
+		if (reloads && test && test->node->kind == NODE_FAULT)
+			return of_caller;
 		if (!test || !test->of_error || !sets_constant(&inquiry->flow->nodes[test->error_origin]))
 			break;
 		inquiry->origin = test->error_origin;

@@ -45,7 +45,7 @@ void sketch_from(struct sketch *sketch, const struct machine *machine)
 	copy->nr_cells = FEW_CELLS;
 	for (int reg = 0; reg < LBR_REG_IP; reg++)
 		if (!copy->registers[reg].base && !value_matters(machine->world, copy->registers[reg]))
-			copy->registers[reg] = machine_unknown(copy);
+			copy->registers[reg].base = machine_unknown(copy).base;
 	for (const struct cell *cell = machine->cells; cell < machine->cells + machine->nr_cells; cell++)
 		if (machine_cell_has_error(machine, cell)) {
 			struct cell *slot = machine_cell(copy, cell->base, cell->offset);

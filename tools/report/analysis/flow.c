@@ -253,8 +253,13 @@ static const struct insn *maker_of(const struct walker *walker, const struct lbr
 static void take_branch(struct walker *walker, const struct insn *insn, const struct lbr_step *step)
 {
 	if (step->type == STEP_TRAP) {
-		add_node(walker, NODE_SPOIL, insn)->until = ~(1U << LBR_REG_SP);
-		arrive(walker, insn, PERF_BR_IRQ, step->to);
+		/* A warning goes on as if nothing had happened. */
+		if (insn->operation != OP_TRAP)
+			add_node(walker, NODE_FAULT, insn)->until = step->to;
+		add_hop(walker, insn->address, step->to, PERF_BR_IRQ);
+		top(walker)->function = insn_at(walker, step->to)->function;
+		walker->detoured = NULL;
+		walker->at = step->to;
 		return;
 	}
 	if (insn->type == PERF_BR_COND && !walker->detoured)

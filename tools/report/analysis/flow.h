@@ -23,7 +23,8 @@ enum node_kind {
 	NODE_ADRIFT,		/* the same, for code after a gap whose caller is not known */
 	NODE_BACK,		/* the frame one level deeper has ended */
 	NODE_SKIP,		/* unseen code ran from @insn to @until, or if that is 0 to the return */
-	NODE_SPOIL,		/* a trap's handler, or unseen turns of a loop, wrote registers @until */
+	NODE_SPOIL,		/* unseen turns of a loop may have written the registers in @until */
+	NODE_FAULT,		/* @insn faulted, and the handler went on at @until */
 };
 
 struct node {

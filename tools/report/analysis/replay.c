@@ -149,6 +149,8 @@ struct value replay(struct world *world, const struct flow *flow, enum lbr_reg r
 			skip(machine, node, flow->nr_nodes - machine->node < RECENT_NODES);
 		else if (node->kind == NODE_SPOIL)
 			machine_spoil(machine, node->until & ALL_BUT_STACK);
+		else if (node->kind == NODE_FAULT)
+			machine_spoil(machine, ALL_BUT_STACK);
 		else
 			enter(replay, node);
 		if (node->has_result && node->kind != NODE_BACK)
