@@ -2,8 +2,8 @@
 /*
  * Usage: failures all|tuning|held_out
  * System calls that fail in everyday ways; truth.txt has the line of the kernel that decides each.
- * A case runs in a process of its own, and takes the case's name just for the failing call. Every
- * third is held out: the analysis was not worked on with those.
+ * A case runs in a process of its own, and takes the case's name just for the failing call. Some
+ * are held out, so that the analysis can be worked on without them.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -34,6 +34,8 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define FIRST_CASES 105	/* those added after them are all held out */
 
 #define PAGE	4096L
 #define NOBODY	65534
@@ -208,7 +210,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: failures all|tuning|held_out");
 	prepare();
 	for (size_t i = 0; i < sizeof(failures) / sizeof(*failures); i++) {
-		const char *set = i % 3 == 2 ? "held_out" : "tuning";
+		const char *set = i % 3 == 2 || i >= FIRST_CASES ? "held_out" : "tuning";
 
 		if (strcmp(argv[1], "all") != 0 && strcmp(argv[1], set) != 0)
 			continue;

@@ -22,15 +22,14 @@ static bool in_trampoline(uint64_t address)
 }
 
 /* Two functions return into the trampoline: the system call, and then the one that starts BPF. */
-static int own_branches(const struct lbr_record *record)
+static int own_branches(const struct perf_branch_entry *branch, int count)
 {
-	const struct perf_branch_entry *branch = hwtell_lbr_branches(record);
 	int returns = 0;
 
-	for (int i = 0; i < record->nr; i++)
+	for (int i = 0; i < count; i++)
 		if (in_trampoline(branch[i].to) && !in_trampoline(branch[i].from) && ++returns == 2)
 			return i;
-	return record->nr;
+	return count;
 }
 
 static int analyse(void *unused, void *data, size_t size)
@@ -44,7 +43,7 @@ static int analyse(void *unused, void *data, size_t size)
 
 	memcpy(ring.branch, from->snapshot.branch, sizeof(ring.branch));
 	kernel_refresh();
-	ring.record.skip = own_branches(&ring.record);
+	ring.record.skip = own_branches(ring.branch, ring.record.nr);
 	call_from_ring(&event, 0);
 	printf("{\"comm\": \"%s\"", from->comm);
 	if (event.verdict.finding == FOUND_TEST)
