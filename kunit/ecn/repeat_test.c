@@ -201,10 +201,28 @@ static void reports_of_what_was_not_sent_are_refused(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, ecn_score_awaits(&score, 99));
 }
 
+static void a_probe_that_came_too_soon_hides_no_round_trip(struct kunit *test)
+{
+	struct ecn_report report = { .next = FIRST + 1, .top = FIRST, .latest = FIRST };
+	struct ecn_rtt rtt = {};
+	struct ecn_score score;
+	struct ecn_sent sent;
+	LIST_HEAD(arrived);
+
+	ecn_score_init(&score, FIRST);
+	ecn_score_send(&score, &sent, 1, 1000);
+	ecn_score_repeat(&score, &sent, 2000);
+	ecn_score_repeat(&score, &sent, 5000);
+	KUNIT_EXPECT_EQ(test, ecn_score_take(&score, &report, &rtt, &arrived, 9000), 1);
+	KUNIT_EXPECT_EQ(test, rtt.last, 8000);
+	KUNIT_EXPECT_EQ(test, score.delivered_at, 1000);
+}
+
 static struct kunit_case repeat_cases[] = {
 	KUNIT_CASE(a_clean_link_has_no_repeats),
 	KUNIT_CASE(only_what_was_lost_is_repeated),
 	KUNIT_CASE(a_terrible_link_delivers_each_packet_once),
+	KUNIT_CASE(a_probe_that_came_too_soon_hides_no_round_trip),
 	KUNIT_CASE(forged_numbers_lose_nothing),
 	KUNIT_CASE(reports_of_what_was_not_sent_are_refused),
 	{}

@@ -36,6 +36,8 @@ void ecn_score_send(struct ecn_score *score, struct ecn_sent *sent, u8 weight, u
 
 void ecn_score_repeat(struct ecn_score *score, struct ecn_sent *sent, u64 now)
 {
+	if (!sent->lost && (!score->probed.at || score->probed.number != sent->number))
+		score->probed = (struct ecn_attempt){ sent->at, sent->number, sent->attempt };
 	land(score, sent);
 	sent->attempt = sent->attempt % U8_MAX + 1;
 	take_off(score, sent, now);
@@ -55,6 +57,16 @@ static bool is_recent(const struct ecn_score *score, u32 number)
 	return score->next - number <= 2 * ECN_SPAN;
 }
 
+/* When the attempt that @report has just seen left, or 0 if that is forgotten */
+static u64 left_at(const struct ecn_score *score, const struct ecn_sent *sent, const struct ecn_report *report)
+{
+	if (report->attempt == sent->attempt)
+		return sent->at;
+	if (score->probed.number == sent->number && score->probed.attempt == report->attempt)
+		return score->probed.at;
+	return 0;
+}
+
 /*
  * Moves what has arrived to @arrived, by its by_number, and returns the weight.
  * Returns -EINVAL for a report of packets that were never sent, or long ago.
@@ -71,17 +83,16 @@ int ecn_score_take(struct ecn_score *score, const struct ecn_report *report, str
 	list_for_each_entry_safe(sent, next, &score->by_number, by_number) {
 		bool latest = sent->number == report->latest;
 		/* Of a repeated packet, only the report's latest says which attempt arrived. */
-		bool timed = latest && report->attempt == sent->attempt;
+		u64 at = latest ? left_at(score, sent, report) : 0;
 
 		if (ecn_number_before(report->top, sent->number))
 			break;
 		if (!ecn_report_has(report, sent->number))
 			continue;
-		if (timed)
-			ecn_rtt_sample(rtt, now - sent->at - report->delay, now);
-		if (timed || !sent->attempt)
-			score->delivered_at = max(score->delivered_at, sent->at);
-		reordered |= latest && (!timed || sent->lost);
+		if (at)
+			ecn_rtt_sample(rtt, now - at - report->delay, now);
+		score->delivered_at = max(score->delivered_at, sent->attempt ? at : sent->at);
+		reordered |= latest && (!at || sent->lost);
 		weight += sent->weight;
 		land(score, sent);
 		list_move(&sent->by_number, arrived);

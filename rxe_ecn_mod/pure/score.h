@@ -32,6 +32,11 @@ struct ecn_score {
 	struct list_head by_number, flying, lost;
 	u64 sent_at;			/* of the last that left; no two are equal */
 	u64 delivered_at;		/* when the last to leave, of those that arrived, left */
+	/* The attempt that a probe has doubled. Without it, probes that come too soon would hide every RTT. */
+	struct ecn_attempt {
+		u64 at;
+		u32 number, attempt;
+	} probed;
 	u32 next;
 	u32 flight;			/* the weight of flying */
 	u8 reordering;			/* quarters of a round trip to wait, less one */
