@@ -121,13 +121,20 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	ecn_lane_purge(lane);
 }
 
+/* rxe may have gone back since, and not yet have made it again. */
+static bool was_made(const struct ecn_lane *lane, u32 psn)
+{
+	return !ecn_psn_after(psn, READ_ONCE(lane->next)) ||
+	       (lane->repeating && ecn_psn_after(lane->repeat_end, psn));
+}
+
 /* Returns false if the flow did not send the PSN. */
 static bool take_answer(struct ecn_flow *flow, const struct ecn_signal *sig, u64 now)
 {
 	struct ecn_lane *lane = &flow->lanes[ECN_REQUESTS];
 
 	if (!lane->started || ecn_psn_diff(sig->psn, lane->una) < -1 ||
-	    (sig->answer != ECN_ANSWER_DATA && ecn_psn_after(sig->psn, READ_ONCE(lane->next))))
+	    (sig->answer != ECN_ANSWER_DATA && !was_made(lane, sig->psn)))
 		return false;
 	ecn_lane_sync(lane);
 	flow->path->answered_at = now;

@@ -112,6 +112,15 @@ static void go_back(struct ecn_lane *lane, u32 psn, u64 now)
 	ecn_path_watch(path, now);
 }
 
+/*
+ * If a request's last ACK comes while rxe is making it again, rxe neither completes it nor
+ * retries, and waits for ever for the ACK of the repeat. So the last packet must bring one.
+ */
+static bool needs_another_ack(const struct ecn_lane *lane)
+{
+	return !lane->unacked && lane->next == lane->sent && !ecn_psn_after(lane->sent, lane->una);
+}
+
 /* Follows the lane's PSNs. Returns false for a packet that the peer will get anyway. */
 bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
 {
@@ -132,7 +141,7 @@ bool ecn_lane_admit(struct ecn_lane *lane, const struct roce_hdr *hdr, u64 now)
 	if (ecn_psn_diff(psn, lane->retry.psn) > MAX_LAG)
 		lane->retry.count = 0;
 
-	lane->skipping &= ecn_psn_after(lane->sent, psn);
+	lane->skipping &= ecn_psn_after(lane->sent, psn) && !needs_another_ack(lane);
 	return !lane->skipping;
 }
 

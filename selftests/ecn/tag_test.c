@@ -7,6 +7,8 @@
 #define PACKETS		8
 #define FIRST		0x12345678U
 #define MOST		64
+#define LONG_MESSAGE	100	/* packets */
+#define QUIET_TIMEOUT	22	/* rxe repeats nothing within a case */
 
 static struct connection c;
 static struct arrival got[MOST];
@@ -135,6 +137,28 @@ static bool falls_back_when_the_module_goes(void)
 	return sends(0);
 }
 
+/* rxe times out, and has made only 65 packets again when the ACK of all comes. */
+static bool repeats_the_last_for_its_ack(void)
+{
+	uint32_t last;
+
+	opt.timeout = slowness() > 1 ? 17 : 14;
+	begin(IPV4, MODULE);
+	need(post(&c, IBV_WR_SEND, LONG_MESSAGE * 1024));
+	need(gather(1, 100));
+	last = got[0].psn + LONG_MESSAGE - 1;
+	while (got[0].psn != last)
+		need(gather(1, 100));
+	usleep(3 * (4096 << opt.timeout) / 2000);
+	opt.timeout = QUIET_TIMEOUT;
+	c.psn = last;
+	peer_send(&c, &(struct packet){ ACK, .bits = MODULE, .rest = { 0x1f }, .extra = -12 });
+	for (int count = 0; count < MOST && gather(1, 50); count++)
+		if (got[0].psn == last)
+			return true;
+	return false;
+}
+
 static bool gives_up_on_silence(void)
 {
 	begin(IPV4, MODULE);
@@ -162,7 +186,7 @@ int main(void)
 	ksft_print_header();
 	need(shell("exec modprobe rxe_ecn_mod"));
 	peer_start();
-	opt.timeout = 22;
+	opt.timeout = QUIET_TIMEOUT;
 	for (int path = 0; path < PATHS; path++) {
 		const char *name = paths[path].name;
 
@@ -171,6 +195,7 @@ int main(void)
 		ksft_test_result(delivers_in_order_once(path), "%s: rxe gets each once, in order\n", name);
 	}
 	ksft_test_result(ignores_false_reports(), "a damaged or impossible report is ignored\n");
+	ksft_test_result(repeats_the_last_for_its_ack(), "a request whose ACK rxe ignored gets another\n");
 	ksft_test_result(falls_back_when_the_module_goes(), "tags end when the peer's module goes\n");
 	ksft_test_result(does_without_reports(), "and when ACKs come but no reports\n");
 	ksft_test_result(gives_up_on_silence(), "status names a peer that falls silent\n");
