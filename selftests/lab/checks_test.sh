@@ -30,10 +30,13 @@ check "sparse fails a build" gives 2 "dereference of noderef" \
 	build "" 'int peek(int __user *p); int peek(int __user *p) { return *p; }'
 check "a missing kernel option is named" gives 2 "hwtell: lab_mod needs a kernel built with CONFIG_ABSENT" \
 	build "needs := SMP ABSENT" ""
-# With its guard defined the header is empty, as if the kernel were too old to have it.
 rm -rf out
-check "an old kernel is named" gives 2 "hwtell: lab_mod needs Linux 6.1 or later" \
-	build "" "" KCPPFLAGS=-D_LINUX_MAPLE_TREE_H
+echo '#error "a feature is missing"' >compat/needs/lab_mod.c
+check "an unmet need is named in the compiler's words" gives 2 "hwtell: lab_mod does not suit.*a feature is missing" \
+	build "" ""
+rm -rf out compat/needs/lab_mod.c
+check "a compiler that cannot run is no verdict on the kernel" gives 2 "absent-gcc.* not found" \
+	build "" "" CC=absent-gcc
 
 enter gcc -g -c -x c -o layout.o - <<'END'
 struct good { long hot; char cold[120]; } good;
