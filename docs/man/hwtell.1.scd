@@ -36,6 +36,8 @@ again; rxe_ecn_mod acts on traffic meanwhile only with *--test*. The report name
 	Print one object with *hwtell*, *kernel*, *arch*, *cpu*, *lockdown* and
 	*modules*: a list of objects with *module*, *status*, *offers*, *test*,
 	*cause* and *remedy*. A member with nothing to say is left out.
+	*other_kernels* lists those that DKMS cannot build for, each with *kernel*,
+	*cause* and *remedy*. They do not change the exit status.
 
 # EXIT STATUS
 

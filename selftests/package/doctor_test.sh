@@ -42,6 +42,22 @@ check "JSON" json_is '[.modules[].status]' '["ok","n/a","fault"]'
 check "no package" staged "rm updates/lbr_mod.ko" 1 "not installed.*hwtell-dkms" lbr
 mkdir -p "/var/lib/dkms/hwtell/$version/build"
 check "no headers" staged "rm updates/lbr_mod.ko" 1 "apt install linux-headers-${release%%+*}" lbr
+# on DISTRIBUTION COMMAND...: with that ID, or ID_LIKE, in os-release
+on() { echo "$1" >/etc/os-release && "${@:2}"; }
+rm -f /etc/os-release
+check "no headers on Fedora" on ID=fedora staged "rm updates/lbr_mod.ko" 1 "dnf install kernel-devel-${release%%+*}" lbr
+check "on openSUSE" on 'ID="opensuse-leap"' staged "rm updates/lbr_mod.ko" 1 "zypper install kernel-amd64-devel" lbr
+check "on a kin of Arch" on ID_LIKE=arch staged "rm updates/lbr_mod.ko; echo linux-lts >pkgbase" \
+	1 "pacman -S linux-lts-headers" lbr
+echo ID=debian >/etc/os-release
+check "no compiler" staged "rm updates/lbr_mod.ko; mkdir build; touch build/{Makefile,.kernelvariables}
+	echo 'CONFIG_CC_VERSION_TEXT=\"x86_64-linux-gnu-gcc-99 (Debian)\"' >build/.config" \
+	1 "compiler of Linux.*apt install make gcc-99 && sudo dkms install" lbr
+mkdir -p /usr/lib/modules/7.7-next/kernel /usr/lib/modules/5.5-removed
+check "another kernel has no headers" gives 0 "boot of Linux 7.7-next.*apt install linux-headers-7.7-next$" \
+	hwtell doctor lbr
+check "JSON names it, and no kernel that is gone" json_is '[.other_kernels[].kernel]' '["7.7-next"]'
+rm -r /usr/lib/modules/{7.7-next,5.5-removed}
 with_headers="rm updates/lbr_mod.ko; mkdir build; touch build/Makefile"
 check "not built yet" staged "$with_headers" 1 "not built.*dkms install hwtell/$version -k" lbr
 touch "/var/lib/dkms/hwtell/$version/build/make.log"
@@ -71,7 +87,12 @@ check "a hypervisor that hides the hardware" gives 1 "cannot work here: .*hyperv
 echo integrity >/sys/kernel/security/lockdown
 check "lockdown" gives 1 "lockdown +integrity.*in lockdown.*mokutil --import" hwtell doctor lbr
 echo 1 >/sys/module/module/parameters/sig_enforce
-check "a key that is not enrolled" gives 1 "enrolled key.*mokutil --import" hwtell doctor lbr
+check "a key that is not enrolled" gives 1 "enrolled key.*mokutil --import /var/lib/dkms/mok.pub" hwtell doctor lbr
+check "Ubuntu's key" on ID=ubuntu gives 1 "import /var/lib/shim-signed/mok/MOK.der" hwtell doctor lbr
+mkdir -p /etc/dkms/framework.conf.d
+printf '%s\n' '# mok_certificate=/no' 'mok_signing_key=/k' 'mok_certificate="/root/own.der"' \
+	>/etc/dkms/framework.conf.d/own.conf
+check "the administrator's key" gives 1 "import /root/own.der," hwtell doctor lbr
 echo 1 >/proc/sys/kernel/modules_disabled
 check "loading is disabled" gives 1 "modules_disabled.*modules-load.d" hwtell doctor lbr
 finish

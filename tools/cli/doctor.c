@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <json-c/json.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,17 +170,41 @@ static struct json_object *machine_json(void)
 	return object;
 }
 
-static void print_text(struct json_object *facts, struct json_object *modules)
+/* The other installed kernels that would boot without the modules */
+static struct json_object *kernels_json(void)
 {
-	json_object_object_foreach(facts, fact, value)
-		printf("%-12s %s\n", fact, json_object_get_string(value));
+	struct json_object *kernels = must(json_object_new_array());
+	glob_t found = {};
 
-	for (size_t i = 0; i < json_object_array_length(modules); i++) {
-		json_object_object_foreach(json_object_array_get_idx(modules, i), key, field) {
+	if (dkms_has_source())
+		glob("/lib/modules/*/kernel", GLOB_ONLYDIR, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *release = basename(dirname(found.gl_pathv[i]));
+		struct json_object *object;
+		struct diagnosis d = {};
+
+		if (!strcmp(release, machine()->release) || !explain_unbuildable(release, &d))
+			continue;
+		object = must(json_object_new_object());
+		add_text(object, "kernel", release);
+		add_text(object, "cause", d.cause);
+		add_text(object, "remedy", d.remedy);
+		json_object_array_add(kernels, object);
+	}
+	globfree(&found);
+	return kernels;
+}
+
+static void print_findings(struct json_object *findings)
+{
+	for (size_t i = 0; i < json_object_array_length(findings); i++) {
+		json_object_object_foreach(json_object_array_get_idx(findings, i), key, field) {
 			const char *text = json_object_get_string(field);
 
 			if (!strcmp(key, "module"))
 				printf("\n%-12s ", text);
+			else if (!strcmp(key, "kernel"))
+				printf("\nAfter a boot of Linux %s:\n", text);
 			else if (!strcmp(key, "status"))
 				puts(text);
 			else
@@ -222,6 +247,7 @@ int cmd_doctor(int argc, char **argv)
 		"Say what works on this machine, and how to mend the rest." };
 	struct json_object *report = machine_json();
 	struct json_object *modules = must(json_object_new_array());
+	struct json_object *kernels = kernels_json();
 	struct options options = {};
 	bool failed = false;
 
@@ -236,9 +262,14 @@ int cmd_doctor(int argc, char **argv)
 		json_object_array_add(modules, finding_json(&parts[i], &f));
 	}
 
-	if (!options.json)
-		print_text(report, modules);
+	if (!options.json) {
+		json_object_object_foreach(report, fact, value)
+			printf("%-12s %s\n", fact, json_object_get_string(value));
+		print_findings(modules);
+		print_findings(kernels);
+	}
 	json_object_object_add(report, "modules", modules);
+	json_object_object_add(report, "other_kernels", kernels);
 	if (options.json)
 		json_print(stdout, report);
 	else

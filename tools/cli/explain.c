@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "cli.h"
+#include "distro.h"
 #include "machine.h"
 #include "module.h"
 
 #define DKMS_NAME	"hwtell/" HWTELL_VERSION
 #define DKMS_TREE	"/var/lib/dkms/" DKMS_NAME
-#define ENROL_KEY	"sudo mokutil --import /var/lib/dkms/mok.pub, then reboot and enrol the key"
 
 int diagnose(struct diagnosis *d, int error, const char *format, ...)
 {
@@ -46,6 +46,26 @@ static int explain_inapplicable(const char *name, struct diagnosis *d)
 	return d->error;
 }
 
+bool dkms_has_source(void)
+{
+	return exists("/usr/src/hwtell-" HWTELL_VERSION) || exists(DKMS_TREE);
+}
+
+int explain_unbuildable(const char *release, struct diagnosis *d)
+{
+	const char *command;
+
+	if (!exists("/lib/modules/%s/build/Makefile", release)) {
+		diagnose(d, -ENOENT, "it was not built: the headers of Linux %s are missing", release);
+		return prescribe(d, "%s", distro_get_headers(release));
+	}
+	command = distro_get_compiler(release);
+	if (!command)
+		return 0;
+	diagnose(d, -ENOENT, "it was not built: the compiler of Linux %s, or make, is missing", release);
+	return prescribe(d, "%s && sudo dkms install " DKMS_NAME " -k %s", command, release);
+}
+
 int explain_absent(const char *name, struct diagnosis *d)
 {
 	const char *release = machine()->release;
@@ -54,14 +74,12 @@ int explain_absent(const char *name, struct diagnosis *d)
 		d->inapplicable = true;
 		return d->error;
 	}
-	if (!exists("/usr/src/hwtell-" HWTELL_VERSION) && !exists(DKMS_TREE)) {
+	if (!dkms_has_source()) {
 		diagnose(d, -ENOENT, "it is not installed for Linux %s", release);
 		return prescribe(d, "install the package hwtell-dkms " HWTELL_VERSION);
 	}
-	if (!exists("/lib/modules/%s/build/Makefile", release)) {
-		diagnose(d, -ENOENT, "it was not built: the headers of Linux %s are missing", release);
-		return prescribe(d, "sudo apt install linux-headers-%s", release);
-	}
+	if (explain_unbuildable(release, d))
+		return d->error;
 	if (exists(DKMS_TREE "/build/make.log"))
 		diagnose(d, -ENOENT, "its build failed; the log is " DKMS_TREE "/build/make.log");
 	else
@@ -85,8 +103,8 @@ static int explain_foreign_rdma(int error, struct diagnosis *d)
 
 	if (core && !strstr(core, "/kernel/drivers/")) {
 		diagnose(d, error, "another vendor's ib_core (%s) replaces the kernel's", core);
-		prescribe(d, "remove the package that \"dpkg -S %s\" or \"dkms status\" names, and reboot",
-			  core);
+		prescribe(d, "remove the package that \"%s %s\" or \"dkms status\" names, and reboot",
+			  distro_find_owner(), core);
 	}
 	free(core);
 	return d->error;
@@ -106,7 +124,8 @@ int explain_refusal(const char *name, int error, struct diagnosis *d)
 	if (error == -EKEYREJECTED || error == -ENOKEY || (error == -EPERM && lockdown_mode())) {
 		diagnose(d, error, "%s admits only modules signed with an enrolled key",
 			 lockdown_mode() ? "the kernel is in lockdown, and" : "the kernel");
-		return prescribe(d, ENROL_KEY);
+		return prescribe(d, "sudo mokutil --import %s, then reboot and enrol the key",
+				 distro_signing_certificate());
 	}
 	if (!strcmp(name, "rxe_ecn_mod") && explain_foreign_rdma(error, d))
 		return error;

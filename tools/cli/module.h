@@ -27,6 +27,9 @@ int module_check_fresh(const char *name, struct diagnosis *d);
 char *module_file(const char *name);
 
 /* explain.c */
+bool dkms_has_source(void);
+/* Returns 0 if DKMS has all that it needs to build for that kernel. */
+int explain_unbuildable(const char *release, struct diagnosis *d);
 int explain_absent(const char *name, struct diagnosis *d);
 int explain_not_built(const char *name, const char *reason, struct diagnosis *d);
 int explain_refusal(const char *name, int error, struct diagnosis *d);
