@@ -11,6 +11,7 @@ release_of() {
 	local flavour=$2
 
 	[[ $1 != *+* ]] || flavour=${1#*+}-$2
+	[[ $1 != *+16k ]] || flavour=$2-16k
 	depends "$2" "linux-headers-$flavour/${SUITE[${1%+*}]}" ^linux-headers- | cut -d- -f3-
 }
 
@@ -22,7 +23,7 @@ trim_modules() {
 	rm -rf "$k"/{sound,drivers/infiniband/{hw,ulp},net/{bluetooth,mac80211,wireless}}
 	find "$k/drivers" "$k/drivers/net" "$k/fs" -mindepth 1 -maxdepth 1 -type d \
 		-regextype posix-extended ! -regex \
-		'.*/(block|char|infiniband|net|nvme|perf|rtc|virtio|9p|configfs|fscache|netfs|overlayfs)' \
+		'.*/(block|char|infiniband|net|nvme|perf|rtc|virtio|9p|fuse|configfs|fscache|netfs|overlayfs)' \
 		-prune -exec rm -rf {} +
 	find "$k" -name '*.xz' -print0 | enter xargs -0 -r -n100 -P"$(nproc)" xz -d
 }

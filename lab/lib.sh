@@ -11,8 +11,8 @@ HWTELL_LAB=$(realpath -m "${HWTELL_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/hwtell}"
 HWTELL_SHARED=$(realpath -m "${HWTELL_SHARED:-$HWTELL_SRC/../shared}")
 export HWTELL_SRC HWTELL_LAB HWTELL_SHARED
 
-# VERSION+rt is Debian's PREEMPT_RT flavour of that version.
-KERNELS=(6.1 6.12 newest {6.1,6.12,newest}+rt)
+# After + comes one of Debian's other flavours. 16k is for arm64 alone.
+KERNELS=(6.1 6.12 newest {6.1,6.12,newest}+{rt,cloud} {6.12,newest}+16k)
 ARCHES=(amd64 arm64)
 PARTS=(lbr pmu ecn)
 declare -A TRIPLET=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu)
