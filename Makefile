@@ -9,9 +9,17 @@ all: modules tools
 include tools/build.mk
 include tools/install.mk
 
+# As tools/cli/distro.c says it, which cannot run before it is built.
+OS_RELEASE ?= /etc/os-release
+get-headers = $(shell . $(OS_RELEASE); release=$$(uname -r); case "$$ID $$ID_LIKE" in \
+	(*fedora*|*rhel*) echo sudo dnf install kernel-devel-$$release ;; \
+	(*suse*) echo sudo zypper install kernel-$$(echo $$release | sed 's/.*-//')-devel ;; \
+	(*arch*) echo sudo pacman -S $$(cat /lib/modules/$$release/pkgbase || echo linux)-headers ;; \
+	(*) echo sudo apt install linux-headers-$$release ;; esac 2>/dev/null)
+
 modules:
 	@test -e $(KDIR)/Makefile || { echo "There are no kernel headers in $(KDIR):" \
-		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
+		"run '$(get-headers)', or set KDIR." >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 # The release that the headers are for, which need not be the running one.
@@ -29,13 +37,16 @@ install-modules: modules
 
 # The source that DKMS builds from.
 install-dkms:
-	for file in dkms.conf Kbuild dkms/build dkms/notice.c $$(find *_mod compat include -type f \
+	for file in dkms.conf Kbuild dkms/Makefile dkms/build dkms/notice.c $$(find *_mod compat include -type f \
 			\( -name '*.[chS]' -o -name Kbuild -o -name '*.mk' \) ! -name '*.mod.c'); do \
 		install -Dm644 $$file $(DESTDIR)/usr/src/hwtell-$(VERSION)/$$file || exit; \
 	done
 
 deb:
 	@$(lab) debian/build
+
+rpm:
+	@$(lab) rpm/build
 
 clean:
 	rm -rf build compat/probes/*.probe
@@ -72,5 +83,5 @@ kunit:
 		$(if $(ONLY),PARTS=$(ONLY))
 	@kunit/run-all build/kunit-$(release)
 
-.PHONY: all modules install install-modules install-dkms deb clean
+.PHONY: all modules install install-modules install-dkms deb rpm clean
 .PHONY: demo test test-long test-debug lint bench kunit

@@ -16,11 +16,11 @@ apt_get() { inside apt-get -qq -y --no-install-recommends "$@"; }
 # A later version, whose lbr_mod does not compile.
 build_packages() {
 	"$HWTELL_SRC/lab/copy-source" "$HWTELL_SRC" "$tmp/source"
-	"$HWTELL_SRC/debian/build" "$tmp/source" "$tmp/debs/now" || return
+	"$HWTELL_SRC/lab/deb" "$tmp/source" "$tmp/debs/now" || return
 	cp -r "$tmp/source" "$tmp/next"
 	sed -i 's/^PACKAGE_VERSION="/&9/' "$tmp/next/dkms.conf"
 	echo 'int broken = no_such_api;' >>"$tmp/next/compat/lbr.h"
-	"$HWTELL_SRC/debian/build" "$tmp/next" "$tmp/debs/next"
+	"$HWTELL_SRC/lab/deb" "$tmp/next" "$tmp/debs/next"
 }
 
 prepare_system() {

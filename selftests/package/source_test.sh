@@ -80,9 +80,17 @@ chooses() (
 		gives 0 "^$1\$" make -s -f "$tmp/.config" -f Kbuild --eval 'all: ; echo $(obj-m:/=)'
 )
 
+# needs_headers ID REGEX
+needs_headers() {
+	echo "ID=$1" >"$tmp/os-release" && gives 2 "$2" make modules KDIR=/none OS_RELEASE="$tmp/os-release"
+}
+
 cleans() { make -s clean && find . -type f | sort | diff "$tmp/sources" -; }
 
-check "make without headers names the remedy" gives 2 "install linux-headers" make modules KDIR=/none
+check "make without headers names the remedy" needs_headers debian "apt install linux-headers-"
+check "and dnf's" needs_headers fedora "dnf install kernel-devel-"
+check "zypper's" needs_headers opensuse-leap "zypper install kernel-.*-devel"
+check "pacman's" needs_headers arch "pacman -S linux-headers"
 check "make builds with no lab" make "${settings[@]}"
 check "make install takes PREFIX and DESTDIR" \
 	make "${settings[@]}" install PREFIX=/opt/hwtell DESTDIR="$tmp/root"
