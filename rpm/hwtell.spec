@@ -53,7 +53,7 @@ The headers, the manual pages and examples of the hwtell library.
 %install
 make install-tools install-dkms DESTDIR=%{buildroot} %{settings}
 rm %{buildroot}%{_libdir}/*.a
-chmod 755 %{buildroot}%{_libdir}/*.so.%{version}
+chmod 755 %{buildroot}%{_libdir}/*.so.%{version} %{buildroot}%{_prefix}/lib/hwtell/*.so
 
 %check
 %{buildroot}%{_bindir}/hwtell --version
@@ -80,6 +80,8 @@ dkms remove hwtell/%{version} --all --rpm_safe_upgrade || :
 %license LICENSES/MIT
 %doc README.md CHANGELOG.md docs/*.md docs/performance
 %{_bindir}/hwtell
+%dir %{_prefix}/lib/hwtell
+%attr(755,root,root) %{_prefix}/lib/hwtell/*.so
 %{_mandir}/man[147]/*
 %{_datadir}/bash-completion/completions/hwtell
 %{_prefix}/lib/udev/rules.d/*

@@ -24,7 +24,7 @@ fails returns a negative errno value; *hwtell_lbr_strerror*() and
 no module.
 
 *hwtell_version*() returns the version of the library that the program runs
-with, such as "0.2.0".
+with, such as "0.3.0".
 
 # SEE ALSO
 

@@ -6,7 +6,7 @@
 extern "C" {
 #endif
 
-/* The version of the library that the program runs with, such as "0.2.0". */
+/* The version of the library that the program runs with, such as "0.3.0". */
 const char *hwtell_version(void);
 
 #ifdef __cplusplus
