@@ -71,12 +71,12 @@ folds_thunks_in_the_ring() {
 names_a_tracer_in_the_way() {
 	local tracefs=/sys/kernel/tracing status=0
 
-	echo do_sigaction __x64_sys_rt_sigaction >$tracefs/set_ftrace_filter &&
-		echo function_graph >$tracefs/current_tracer &&
+	echo do_sigaction __x64_sys_rt_sigaction >"$tracefs"/set_ftrace_filter &&
+		echo function_graph >"$tracefs"/current_tracer &&
 		hwtell lbr syscall rt_sigaction --json -- "$victim" keeps_failing 1 >json 2>errors &&
 		has errors 'function_graph.* is in the way' &&
 		holds json 'length == 3 and all(.decided.symbol // "sigaction" | test("sigaction"))' || status=1
-	echo nop >$tracefs/current_tracer && return "$status"
+	echo nop >"$tracefs"/current_tracer && return "$status"
 }
 
 refuses_misuse() {
