@@ -40,6 +40,9 @@ void ecn_hear_report(struct ecn_path *path, const struct ecn_report *report)
 		/* What an outage swallowed says nothing about the window. In a crowd, probes are marked. */
 		if (path->probes > 1 && path->notified_at < path->sent_at)
 			path->cut_at = now;
+		/* A path that reorders needs its tags, though nothing congests it. */
+		if (report->next != report->top + 1 && !path->window.size)
+			path->signal_at = now;
 		note_answer(path, now);
 		path->window.acked += acked;
 		if (path->window.acked && path->score.delivered_at >= path->round_at) {
