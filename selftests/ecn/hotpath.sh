@@ -39,7 +39,7 @@ done
 for function in ecn_send ecn_signal_receive_plain; do
 	check "$function: no lock or allocation" is_plain "$function" "$LOCKS" "$UNCLEAR"
 done
-check_layout "$module" ecn_flow 832 by_peer_qpn dev peer_qpn peer local
-check_layout "$module" ecn_lane 296 bytes next una read_run started
+check_layout "$module" ecn_flow 864 by_peer_qpn dev peer_qpn peer local
+check_layout "$module" ecn_lane 312 bytes next una read_run started
 check_layout "$module" ecn_counters 152 np_ecn_marked_roce_packets np_cnp_sent rp_cnp_handled
 finish
