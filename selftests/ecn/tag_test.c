@@ -142,7 +142,7 @@ static bool repeats_the_last_for_its_ack(void)
 {
 	uint32_t last;
 
-	opt.timeout = slowness() > 1 ? 17 : 14;
+	opt.timeout = slowness() > 1 ? 16 : 14;
 	begin(IPV4, MODULE);
 	need(post(&c, IBV_WR_SEND, LONG_MESSAGE * 1024));
 	need(gather(1, 100));
@@ -151,6 +151,8 @@ static bool repeats_the_last_for_its_ack(void)
 		need(gather(1, 100));
 	usleep(3 * (4096 << opt.timeout) / 2000);
 	opt.timeout = QUIET_TIMEOUT;
+	while (gather(MOST, 0))
+		;
 	c.psn = last;
 	peer_send(&c, &(struct packet){ ACK, .bits = MODULE, .rest = { 0x1f }, .extra = -12 });
 	for (int count = 0; count < MOST && gather(1, 50); count++)
