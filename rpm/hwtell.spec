@@ -46,6 +46,7 @@ The headers, the manual pages and examples of the hwtell library.
 
 %prep
 %setup -q
+chmod -x docs/examples/*
 
 %build
 %make_build tools %{settings} CFLAGS='%{optflags} -fPIE' LDFLAGS='%{?build_ldflags} -pie'
