@@ -6,6 +6,13 @@
 /* This comes before each file's first line, so a pr_fmt there would be too late. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+/* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define SCHED_PROCESS_EXIT_PROTO void *data, struct task_struct *task, bool group_dead
+#else
+#define SCHED_PROCESS_EXIT_PROTO void *data, struct task_struct *task
+#endif
+
 #ifndef HAVE_HRTIMER_SETUP
 #include <linux/hrtimer.h>
 

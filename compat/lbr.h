@@ -31,13 +31,6 @@
 #define ftrace_regs_get_stack_pointer(fregs) ((fregs)->regs.sp)
 #endif
 
-/* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */
-#ifdef HAVE_EXIT_GROUP_DEAD
-#define SCHED_PROCESS_EXIT_PROTO void *data, struct task_struct *task, bool group_dead
-#else
-#define SCHED_PROCESS_EXIT_PROTO void *data, struct task_struct *task
-#endif
-
 /*
  * Whether its owner may trace @task, which is current or under task_lock().
  * The flag has moved from the mm to the task, whose accessor is not exported.

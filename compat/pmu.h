@@ -29,13 +29,6 @@
 #define kthread_run_worker		kthread_create_worker
 #endif
 
-/* Linux 6.16, "exit: move and extend sched_process_exit() tracepoint". CFI checks the type. */
-#ifdef HAVE_EXIT_GROUP_DEAD
-#define SCHED_PROCESS_EXIT_PROTO	void *data, struct task_struct *task, bool group_dead
-#else
-#define SCHED_PROCESS_EXIT_PROTO	void *data, struct task_struct *task
-#endif
-
 /* Linux 6.3, "mm: introduce vma->vm_flags wrapper functions" */
 #ifndef HAVE_VM_FLAGS_MOD
 #define vm_flags_mod(vma, set, clear)	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
