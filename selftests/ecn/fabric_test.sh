@@ -49,11 +49,16 @@ survives_rnr_and_loss() {
 		rdma statistic show link rxe1/1 | grep -E 'rcvd_rnr_err [1-9]'
 }
 
+# holds_its_own COMMAND...: against the sender on rxe2, which COMMAND makes ignore marks.
+holds_its_own() {
+	bed_use auto && bed_link buffer=1024 && "$@" &&
+		incast --senders 2 --group 1 --class 2 --depth 4 --retries 6 --warm 0.6 --duration 0.2 &&
+		holds "mbps - group > 20 && !dead"
+}
+
 # This neighbour has the module, so the receiver does not take it for a rival, but it never slows.
 competes_with_a_deaf_neighbour() {
-	bed_use auto && bed_link buffer=1024 && hwtell ecn set rxe2 law=dcqcn rpg_min_dec_fac=100 &&
-		incast --senders 2 --group 1 --class 2 --depth 4 --retries 6 --warm 0.6 --duration 0.2 &&
-		holds "mbps - group > 20 && !dead" && status_is starved
+	holds_its_own hwtell ecn set rxe2 law=dcqcn rpg_min_dec_fac=100 && status_is starved
 }
 
 check "the testbed comes up" eval 'bed_up 4 && bed_link && bed_use stock'
@@ -66,6 +71,7 @@ check_unless_slow "a peer without the module works, and status names it" peer_la
 check_unless_slow "windows under one packet kill no QP" slow_qps_live
 check_unless_slow "QPs that are reset and paired anew stay controlled" resets_are_followed
 check_unless_slow "every byte arrives through RNR and loss" survives_rnr_and_loss
+check_unless_slow "beside stock rxe it keeps a share" holds_its_own hwtell ecn disable rxe2
 check_unless_slow "beside a neighbour that ignores marks it competes, and status says so" competes_with_a_deaf_neighbour
 check "the module unloads" bed_use stock
 finish
