@@ -37,7 +37,7 @@ void ecn_hear_report(struct ecn_path *path, const struct ecn_report *report)
 	if (report)
 		acked = ecn_score_take(&path->score, report, &path->rtt, &arrived, now);
 	if (!list_empty(&arrived)) {
-		/* What an outage swallowed says nothing about the window. In a crowd, probes are marked. */
+		/* An outage's losses must not cut the window. If the probe was marked, it was congestion. */
 		if (path->probes > 1 && path->notified_at < path->sent_at)
 			path->cut_at = now;
 		/* A path that reorders needs its tags, though nothing congests it. */
@@ -58,7 +58,7 @@ void ecn_hear_report(struct ecn_path *path, const struct ecn_report *report)
 
 /*
  * The ACK of a repeated packet may answer its first copy, and seem too quick. After a NAK
- * that takes reordering, so such a time is believed unless it is far under all that are known.
+ * only reordering can cause that, so the sample counts unless it is under half the least RTT.
  */
 static bool is_true_rtt(const struct ecn_lane *lane, u64 ns)
 {
@@ -124,7 +124,7 @@ static void take_nak(struct ecn_lane *lane, u32 psn, bool lost, u64 now)
 	ecn_lane_purge(lane);
 }
 
-/* rxe may have gone back since, and not yet have made it again. */
+/* Has rxe ever sent @psn? While it repeats, lane->next is behind what it has sent. */
 static bool was_made(const struct ecn_lane *lane, u32 psn)
 {
 	return !ecn_psn_after(psn, READ_ONCE(lane->next)) ||

@@ -36,8 +36,9 @@ static bool is_delivering(const struct ecn_lane *lane, u64 now)
 }
 
 /*
- * Is the lane waiting only for us? A peer that has gone must still end the QP, and only
- * a tagged answer can wait for rxe to be ready. A peer that has said nothing may yet send one.
+ * Are the lane's packets only late, so that ballast should stop rxe? That needs a peer with the
+ * module, as deliver.c can delay only tagged answers, or one that has not answered yet and may
+ * have it. A silence as long as the QP's retries ends the wait, so a dead peer still ends the QP.
  */
 static bool is_waiting(const struct ecn_lane *lane, u64 now)
 {

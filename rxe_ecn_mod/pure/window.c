@@ -46,7 +46,7 @@
 #define ROOMY_WEIGHT	14	/* a round's evidence if the buffer has room: five decide */
 #define COMPETE_ROUNDS	128	/* so that trying to yield again costs under a tenth */
 #define FULL_LEN	1024U	/* bytes: Ethernet's RoCE MTU */
-#define LEAST_LEN	64U
+#define LEAST_LEN	64U	/* about a packet with only headers */
 
 #define LEAST_STAKE	(2 * ECN_PACKET)	/* what TCP keeps */
 #define SMALL_WINDOW	(4 * ECN_PACKET)	/* under it, pacing makes a fraction of a packet count */
